@@ -12,6 +12,7 @@ data:
   sample_rate: ${front_end.sample_rate}
   recordings: {train: 300, val: 60, test: 100}
   duration: 30  # seconds
+  images: false  # whether to keep each event's own signal beside its recording
 
   # Clips cut from one recording stay in one split. The first pattern found in a clip's path
   # (class/name, without the suffix) gives that recording as its first group.
@@ -26,7 +27,7 @@ data:
 
   # Simulated rooms, when there are no `rirs`.
   rooms: {train: 12, val: 4, test: 4}
-  array:  # x, y, z in metres: a tetrahedron of radius 4.2 cm
+  array:  # x, y, z in metres: a tetrahedron of radius 4.2 cm. Or foa, for first-order Ambisonics.
     - [0.02425, 0.02425, 0.02425]
     - [0.02425, -0.02425, -0.02425]
     - [-0.02425, 0.02425, -0.02425]

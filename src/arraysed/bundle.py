@@ -12,7 +12,7 @@ from arraysed.errors import InputError
 from arraysed.settings import Settings
 from arraysed.tensor_files import read_tensors, write_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 lacks the settings that have defaults.
 
 
 class Metadata(Settings):

@@ -17,6 +17,8 @@ class CRNNSettings(Settings):
     first_stride: PositiveInt
     hidden: PositiveInt  # of each BLSTM direction
     dropout: Annotated[float, Field(ge=0, lt=1)]
+    learns_band_scales: bool = True  # Without them, no gradient goes back through the first convolution.
+    start_score: Annotated[float, Field(gt=0, lt=1)] | None = None  # what it gives every class, untrained
 
 
 class CRNN(nn.Module):
@@ -29,7 +31,7 @@ class CRNN(nn.Module):
     def __init__(self, settings: CRNNSettings, n_mels: int, n_classes: int, frame_seconds: float) -> None:
         super().__init__()
         first, stride = settings.channels[0], settings.first_stride
-        self.normalise = nn.BatchNorm1d(n_mels)
+        self.normalise = nn.BatchNorm1d(n_mels, affine=settings.learns_band_scales)
         self.first_block = _block(1, first, settings.first_kernel, stride, time_pool=2)
         pairs = zip(settings.channels, settings.channels[1:], strict=False)
         self.blocks = nn.Sequential(*(_block(n_in, n_out, 3, 1, time_pool=1) for n_in, n_out in pairs))
@@ -39,6 +41,8 @@ class CRNN(nn.Module):
             settings.channels[-1] * n_bands, settings.hidden, batch_first=True, bidirectional=True
         )
         self.classify = nn.Linear(2 * settings.hidden, n_classes)
+        if settings.start_score:
+            nn.init.constant_(self.classify.bias, math.log(settings.start_score / (1 - settings.start_score)))
         self.to(memory_format=torch.channels_last)
 
         # A step of the first block joins two frames of its convolution, the first centred on time zero.

@@ -9,6 +9,10 @@ from arraysed.report.saved import Job, differences, flattened
 from arraysed.scoring.tables import FRAME_F1, Measure
 
 PAPER_ORDER = ("sed_1ch", "iva_4ch", "iva_mixed", "iva_dnn_4ch", "iva_dnn_mixed")
+RECIPE = (  # the settings that a regime brings with it
+    *("regime.", "separator.", "front_end.separator_n_fft", "front_end.mixture_share"),
+    *("augment", "optimizer.lr", "crnn.learns_band_scales", "crnn.start_score"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,8 @@ def group_jobs(jobs: Sequence[Job]) -> list[Group]:
     # The data set comes first, since it brings other settings with it and is the better name for them.
     for key in ["data._target_", *differences([job.config for job in jobs])]:
         extended = [f"{known} {key}={job.get(key)}" for known, job in zip(variants, settings, strict=True)]
-        # A key is named only if it tells more jobs apart. Regimes have their own separators anyway.
-        context = [job.regime if key.startswith(("regime.", "separator.")) else "" for job in jobs]
+        # A key is named only if it tells more jobs apart. Regimes have their own recipes anyway.
+        context = [job.regime if key.startswith(RECIPE) else "" for job in jobs]
         before, after = (set(zip(context, names, strict=True)) for names in (variants, extended))
         if key != "seed" and len(after) > len(before):
             variants = extended

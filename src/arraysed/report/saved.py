@@ -27,6 +27,7 @@ INCIDENTAL = (
     "run_dir",
     "cache_dir",
     "data.cache_dir",
+    "data.images",
     "wandb.",
     "loader.num_workers",
     "trainer.enable_progress_bar",

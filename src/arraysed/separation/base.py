@@ -69,6 +69,17 @@ def check_spectrogram(spectrogram: Tensor) -> None:
         raise InputError(f"separation takes at most {MAX_CHANNELS} channels, not {spectrogram.shape[1]}")
 
 
+def check_iterations(n_iter: int) -> None:
+    if not isinstance(n_iter, int) or n_iter < 0:
+        raise InputError(f"n_iter must be a whole number, zero or more, not {n_iter!r}")
+
+
+def channel_power(mixture: Tensor) -> Tensor:
+    """Mean power (batch, channel). No gradient is needed: a channel's level cancels in the result."""
+    parts = torch.view_as_real(mixture.resolve_conj()).detach()
+    return torch.linalg.vector_norm(parts, dim=(2, 3, 4)).square() / (mixture.shape[2] * mixture.shape[3])
+
+
 def reference_microphone(channel_power: Tensor) -> Tensor:
     """The index (...) of the first live channel, from powers (..., channel)."""
     live = channel_power >= DEAD_CHANNEL_POWER * channel_power.amax(-1, keepdim=True)

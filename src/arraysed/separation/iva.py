@@ -6,8 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from arraysed.errors import InputError
-from arraysed.separation.base import SEPARATORS, Separator, check_spectrogram, reference_microphone
+from arraysed.separation.base import (
+    SEPARATORS,
+    Separator,
+    channel_power,
+    check_iterations,
+    check_spectrogram,
+    reference_microphone,
+)
 from arraysed.separation.iss import Steering
 from arraysed.separation.priors import PRIORS, Prior
 
@@ -24,8 +30,7 @@ class IVA(Separator):
 
     def __init__(self, n_iter: int = 20, prior: Prior | str | Mapping[str, Any] = "gauss") -> None:
         super().__init__()
-        if not isinstance(n_iter, int) or n_iter < 0:
-            raise InputError(f"n_iter must be a whole number, zero or more, not {n_iter!r}")
+        check_iterations(n_iter)
         self.n_iter = n_iter
         self.prior = prior if isinstance(prior, Prior) else PRIORS.build(prior)
 
@@ -63,9 +68,3 @@ class IVA(Separator):
         for _ in range(self.n_iter):
             steering.iterate(self.prior(steering.power()))
         return steering.project_back()
-
-
-def channel_power(mixture: Tensor) -> Tensor:
-    """Mean power (batch, channel). No gradient is needed: a channel's level cancels in the result."""
-    parts = torch.view_as_real(mixture.resolve_conj()).detach()
-    return torch.linalg.vector_norm(parts, dim=(2, 3, 4)).square() / (mixture.shape[2] * mixture.shape[3])

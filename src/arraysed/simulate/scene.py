@@ -1,12 +1,14 @@
 """One recording: tracks of clip excerpts in a room, over diffuse noise."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from arraysed.events import FRAME_RATE, Event, runs
 from arraysed.simulate.clips import Clip, ClipLibrary
+from arraysed.simulate.images import Image
 from arraysed.simulate.room import Room
 from arraysed.simulate.settings import SceneSettings
 
@@ -53,25 +55,27 @@ def render_scene(
     room: Room,
     settings: SceneSettings,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, list[Event]]:
-    """Audio (microphone, sample) and its labels. Levels are RMS over an excerpt's active frames."""
+) -> tuple[np.ndarray, list[Event], list[Image]]:
+    """Audio (microphone, sample), its labels and its parts. Levels are RMS over active frames."""
     frame_length = settings.sample_rate // FRAME_RATE
     n_samples = round(settings.duration * FRAME_RATE) * frame_length
     audio = room.diffuse_noise(n_samples, rng.uniform(*NOISE_SLOPE), rng)
     audio *= _gain(-rng.uniform(*settings.snr_db))
-    events = []
+    events, images = [], []
     for excerpt in excerpts:
         cut = slice(excerpt.clip_start, excerpt.clip_start + excerpt.n_frames)
         frames, active = (part[cut] for part in library.read(excerpt.clip.name))
         image = room.render(_faded(frames.ravel(), settings.sample_rate), excerpt.path)
         power = np.mean(image[:, : frames.size].reshape(len(image), *frames.shape)[:, active] ** 2)
-        onward = audio[:, excerpt.scene_start * frame_length :][:, : image.shape[1]]
-        onward += image[:, : onward.shape[1]] * (_gain(excerpt.level_db) / np.sqrt(power + 1e-20))
+        start = excerpt.scene_start * frame_length
+        image = image[:, : n_samples - start] * (_gain(excerpt.level_db) / np.sqrt(power + 1e-20))
+        audio[:, start : start + image.shape[1]] += image
+        images.append(Image(excerpt.clip.label, start, frames.size, torch.from_numpy(image)))
         for run in runs(active):
             onset, offset = ((excerpt.scene_start + frame) / FRAME_RATE for frame in run)
             events.append(Event(onset, offset, excerpt.clip.label))
-    audio *= min(_gain(rng.uniform(*settings.level_db)), PEAK / np.abs(audio).max())
-    return audio, events
+    audio *= (gain := min(_gain(rng.uniform(*settings.level_db)), PEAK / np.abs(audio).max()))
+    return audio, events, [replace(image, audio=image.audio * float(gain)) for image in images]
 
 
 def _gain(decibels: float) -> float:

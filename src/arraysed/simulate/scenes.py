@@ -17,6 +17,7 @@ from arraysed.files import (
     digest,
     existing_folder,
     file_identity,
+    lock_beside,
     write_json,
     write_text,
     written_whole,
@@ -24,6 +25,7 @@ from arraysed.files import (
 from arraysed.labels import FORMATS, EventList
 from arraysed.parallel import thread_map
 from arraysed.simulate.clips import ClipLibrary
+from arraysed.simulate.images import images_path, write_images
 from arraysed.simulate.measured import measured_rooms
 from arraysed.simulate.scene import plan_track, render_scene
 from arraysed.simulate.settings import SceneSettings
@@ -45,14 +47,20 @@ def load(cache_dir: str, out: str | None = None, **values: Any) -> Corpus:
         with written_whole(target) as staged:
             simulate(settings, staged)
     else:
-        described = settings.model_dump(mode="json", exclude={"events", "rirs"})
+        described = settings.model_dump(mode="json", exclude={"events", "rirs", "images"})
         key = digest(VERSION, described, [(str(path), file_identity(path)) for path in inputs])
         target = built_once(Path(cache_dir, "scenes", key), lambda staged: simulate(settings, staged))
+        if settings.images:  # They are added to a corpus that lacks them, so that its features stay valid.
+            with lock_beside(target):
+                simulate(settings, target)
     return folder.load(target)
 
 
 def simulate(settings: SceneSettings, out: Path) -> None:
-    """Write `split/room/name.wav` with its labels (`.tsv`) and what it was made from (`.json`)."""
+    """Write `split/room/name.wav` with its labels (`.tsv`) and what it was made from (`.json`).
+
+    Files that are there already are left as they are.
+    """
     rooms = measured_rooms(settings.rirs, settings) if settings.rirs else shoebox_rooms(settings)
     library = ClipLibrary(settings)
     # Recordings are made room by room, so only the current rooms need to be in memory.
@@ -60,14 +68,20 @@ def simulate(settings: SceneSettings, out: Path) -> None:
 
     def write_recording(job: tuple[str, str, int]) -> None:
         split, room_name, index = job
+        path = out / split / room_name / f"{split}{index:05}.wav"
+        if (images_path(path) if settings.images else path).exists():
+            return
         room = open_room(split, room_name)
         rng = np.random.default_rng([settings.seed, 1, SPLITS.index(split), index])
         n_tracks = 2 if _has_overlap(index, settings.overlap) else 1
         excerpts = [
             excerpt for _ in range(n_tracks) for excerpt in plan_track(library, split, room, settings, rng)
         ]
-        audio, events = render_scene(excerpts, library, room, settings, rng)
-        path = out / split / room_name / f"{split}{index:05}.wav"
+        audio, events, images = render_scene(excerpts, library, room, settings, rng)
+        if settings.images:
+            write_images(path, images)
+        if path.exists():
+            return
         write_json(path.with_suffix(".json"), {"room": room_name, "excerpts": [asdict(e) for e in excerpts]})
         soundfile.write(path, np.rint(audio.T * 32767).astype(np.int16, order="C"), settings.sample_rate)
         labels = EventList(path.name, settings.duration, settings.sample_rate, events)

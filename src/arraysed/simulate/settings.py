@@ -1,7 +1,7 @@
 """The simulator's settings. `conf/data/scenes.yaml` explains each, and holds the defaults."""
 
 import re
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
@@ -41,6 +41,7 @@ class SceneSettings(Settings):
     sample_rate: Annotated[int, Field(ge=8000, le=192000, multiple_of=10)]
     recordings: PerSplit[PositiveInt]
     duration: Annotated[float, Field(ge=1, le=600)]
+    images: bool
 
     source_patterns: list[re.Pattern]
     clip_splits: PerSplit[list[str]] | None
@@ -48,7 +49,7 @@ class SceneSettings(Settings):
     microphones: Annotated[PerMicrophone[NonNegativeInt], AfterValidator(_distinct)] | None
 
     rooms: PerSplit[PositiveInt]
-    array: PerMicrophone[tuple[float, float, float]]
+    array: PerMicrophone[tuple[float, float, float]] | Literal["foa"]
     rt60: Range[Annotated[float, Field(ge=0.1, le=1)]]
     positions: PositiveInt
 

@@ -15,6 +15,7 @@ SOURCE_DISTANCE = (0.8, 1.8)  # metres beyond the outermost microphone
 SOURCE_HEIGHT = 0.7  # metres above or below the array's centre, at most
 WALL_CLEARANCE = ([0.3, 0.3, 0.5], [1.8, 1.8, 1.0])  # metres on each side, lowest and highest
 MAX_ARRAY_RADIUS = 5.0
+FOA_AXES = ((0, 1, 0), (0, 0, 1), (1, 0, 0))  # after W: ACN order, at SN3D's gains
 
 
 def shoebox_rooms(settings: SceneSettings) -> dict[str, dict[str, Callable[[], Room]]]:
@@ -35,8 +36,14 @@ def shoebox(settings: SceneSettings, seed: list[int]) -> Room:
     import pyroomacoustics  # slow to import, and not needed with measured responses
 
     rng = np.random.default_rng(seed)
-    array = np.array(settings.array)
-    microphones = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).apply(array - array.mean(0))
+    array = np.zeros((4, 3)) if settings.array == "foa" else np.array(settings.array)
+    turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi))
+    microphones, patterns = turn.apply(array - array.mean(0)), None
+    if settings.array == "foa":
+        patterns = [
+            pyroomacoustics.Omnidirectional(),
+            *map(pyroomacoustics.FigureEight, turn.apply(FOA_AXES)),
+        ]
     radius = np.linalg.norm(microphones, axis=1).max()
     if radius > MAX_ARRAY_RADIUS:
         raise InputError(f"data.array reaches {radius:g} m from its centre; coordinates are in metres")
@@ -60,7 +67,9 @@ def shoebox(settings: SceneSettings, seed: list[int]) -> Room:
         room = pyroomacoustics.ShoeBox(
             size, fs=settings.sample_rate, materials=pyroomacoustics.Material(absorption), max_order=order
         )
-        room.add_microphone_array((centre + microphones).T).add_source(centre + source).compute_rir()
+        room.add_microphone_array((centre + microphones).T, patterns).add_source(
+            centre + source
+        ).compute_rir()
         n_taps = min(len(rirs[0]) for rirs in room.rir)
         responses.append(np.stack([rirs[0][:n_taps] for rirs in room.rir]))
     return Room(responses, settings.sample_rate)

@@ -1,6 +1,7 @@
 """The detector's data, and the thresholds that are tuned on it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from lightning import LightningDataModule
@@ -50,6 +51,7 @@ class DetectionData(LightningDataModule):
         channel_counts: Mapping[str, Sequence[int]],
         settings: LoaderSettings,
         seed: int = 0,
+        train_subsets: int | None = None,
     ) -> None:
         super().__init__()
         self.classes, self.cache, self.settings, self.seed = corpus.classes, cache, settings, seed
@@ -58,7 +60,11 @@ class DetectionData(LightningDataModule):
             split: cut_segments(corpus.splits[split], settings.segment_seconds) for split in channel_counts
         }
         if "train" in self.segments:  # Batch norm cannot train on a sliver of one frame.
-            self.segments["train"] = [s for s in self.segments["train"] if s.duration >= 1 / FRAME_RATE]
+            self.segments["train"] = [
+                replace(s, max_subsets=train_subsets)
+                for s in self.segments["train"]
+                if s.duration >= 1 / FRAME_RATE
+            ]
         self.thresholds: dict[int, float] = {}
         self.validation_f1: dict[int, float] = {}
         self._prepared = False

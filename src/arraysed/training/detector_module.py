@@ -10,10 +10,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from arraysed.detector import Detector, DetectorSettings
 from arraysed.metrics import OverlapF1
 from arraysed.models.crnn import join_sources
+from arraysed.training.augment import augmented
 from arraysed.training.batches import PADDING, Batch
 from arraysed.training.datamodule import DetectionData
 from arraysed.training.optimised import Optimised
 from arraysed.training.segments import MAX_SUBSET
+from arraysed.training.settings import AugmentSettings
 
 SELECTION_KEY = "val/f1_as_trained"  # the mean over the channel counts that the regime trains on
 
@@ -21,11 +23,14 @@ SELECTION_KEY = "val/f1_as_trained"  # the mean over the channel counts that the
 class DetectorModule(Optimised):
     """From waveform to scores. The front end is frozen, so batches bring its cached output."""
 
-    def __init__(self, detector: dict[str, Any], optimizer: dict[str, Any]) -> None:
+    def __init__(
+        self, detector: dict[str, Any], optimizer: dict[str, Any], augment: dict[str, Any] | None = None
+    ) -> None:
         super().__init__(optimizer)
         self.save_hyperparameters(logger=False)
         self.detector = Detector(DetectorSettings.parse(detector))
         self.detector.front_end.requires_grad_(False)
+        self.augment = AugmentSettings.parse(augment) if augment else None
         self.f1 = nn.ModuleList(OverlapF1(len(self.detector.classes)) for _ in range(MAX_SUBSET))
         self.kept_scores: dict[int, Tensor] = {}  # of the latest run that was no fit, by example
 
@@ -34,7 +39,8 @@ class DetectorModule(Optimised):
         return self.detector(audio)
 
     def training_step(self, batch: Batch) -> Tensor:
-        logits = join_sources(self.detector.crnn(batch.log_mel, batch.counts.shape[1]))
+        log_mel = augmented(batch.log_mel, self.augment) if self.augment else batch.log_mel
+        logits = join_sources(self.detector.crnn(log_mel, batch.counts.shape[1]))
         loss = _cross_entropy(logits, batch.counts)
         self.log("train/loss", loss, prog_bar=True)
         return loss

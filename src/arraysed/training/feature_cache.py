@@ -23,7 +23,9 @@ class FeatureCache:
     def __init__(self, root: Path, front_end: FrontEnd) -> None:
         self.front_end = front_end
         weights = serialise({name: tensor.contiguous() for name, tensor in front_end.state_dict().items()})
-        key = digest(VERSION, front_end.settings.model_dump(), hashlib.sha256(weights).hexdigest())
+        key = digest(
+            VERSION, front_end.settings.model_dump(exclude_defaults=True), hashlib.sha256(weights).hexdigest()
+        )
         self.folder = root / "features" / key
 
     def entry(self, segment: Segment, n_channels: int) -> Path:
@@ -43,8 +45,11 @@ class FeatureCache:
         audio = segment.audio(self.front_end.settings.sample_rate)
         for n_channels, entry in zip(channel_counts, entries, strict=True):
             with torch.no_grad(), written_whole(entry) as staged:
-                subsets, rate = segment.subsets(n_channels), segment.recording.sample_rate
-                np.save(staged, self.front_end.of_subsets(audio, subsets, rate).half().contiguous())
+                np.save(staged, self._log_mels(segment, audio, n_channels).half().contiguous())
+
+    def _log_mels(self, segment: Segment, audio: Tensor, n_channels: int) -> Tensor:
+        """(subset, source, frame, mel)"""
+        return self.front_end.of_subsets(audio, segment.subsets(n_channels), segment.recording.sample_rate)
 
 
 def read_entry(entry: str, subset: int) -> Tensor:

@@ -8,18 +8,21 @@ from arraysed.detector import Detector
 from arraysed.report.saved import differences
 
 HEAD = ("classify.weight", "classify.bias")
+NETWORK_INPUT = {"sample_rate", "n_fft", "hop", "n_mels"}  # The rest of a front end goes with its separator.
 
 
 def fitted_config(config: dict[str, Any], start: Detector, path: Path) -> dict[str, Any]:
     """With the model's network and STFT, and its trained prior if the regime asks for one of that kind."""
-    front_end = start.settings.front_end.model_dump()
-    separator = front_end.pop("separator")
-    taken = {"crnn": start.settings.crnn.model_dump(), "front_end": front_end}
+    separator = start.settings.front_end.separator
+    front_end = config["front_end"] | start.settings.front_end.model_dump(include=NETWORK_INPUT)
+    taken = {"crnn": start.settings.crnn.model_dump(exclude_defaults=True), "front_end": front_end}
     if start.front_end.state_dict() and _prior_name(separator) == _prior_name(config["separator"]):
         taken["separator"] = separator
     elif isinstance(prior := config["separator"].get("prior"), dict):  # A prior is built for one STFT.
         shared = {key: front_end[key] for key in ("n_fft", "sample_rate") if key in prior}
         taken["separator"] = config["separator"] | {"prior": prior | shared}
+    elif "sample_rate" in config["separator"]:
+        taken["separator"] = config["separator"] | {"sample_rate": front_end["sample_rate"]}
     if changed := differences([{key: config[key] for key in taken}, taken]):
         print(f"Taken from {path}, in place of the config's: {', '.join(changed)}")
     # The checksum keeps a job from passing for finished when another model has taken the path.

@@ -28,6 +28,7 @@ from arraysed.training.settings import JobSettings
 from arraysed.training.shared_prior import remixes, shared_prior
 from arraysed.training.tracking import log_results, wandb_run
 from arraysed.training.trainer import make_trainer
+from arraysed.training.true_sources import TrueSourceCache, check_images
 
 
 def run_job(config: dict[str, Any], folder: Path) -> None:
@@ -50,6 +51,8 @@ def run_job(config: dict[str, Any], folder: Path) -> None:
         # Whatever can be refused is refused now, before any training.
         make_trainer(job.regime.name, job.trainer, [], [])
         check_audio(corpus, job)
+        if job.regime.true_sources:
+            check_images(corpus, job.front_end.sample_rate)
         if lacks_prior:
             remixes(corpus, job)
 
@@ -85,7 +88,9 @@ def _untrained(corpus: Corpus, job: JobSettings, start: Detector | None) -> tupl
         crnn=job.crnn,
         segment_seconds=job.loader.segment_seconds,
     )
-    module = DetectorModule(settings.model_dump(), job.optimizer.model_dump())
+    module = DetectorModule(
+        settings.model_dump(), job.optimizer.model_dump(), job.augment and job.augment.model_dump()
+    )
     if start:
         start_from(module.detector, start)
         if start.settings.front_end == job.front_end:
@@ -111,9 +116,16 @@ def _train_and_export(
 ) -> dict[str, float | None]:
     """Fit, go back to the checkpoint that was best on validation, save it, and only then test it."""
     detector = module.detector
-    cache = FeatureCache(Path(job.cache_dir), detector.front_end)
+    cache = (TrueSourceCache if job.regime.true_sources else FeatureCache)(
+        Path(job.cache_dir), detector.front_end
+    )
     data = DetectionData(
-        corpus, cache, plan_channels(corpus, job.regime.train_channels), job.loader, job.seed
+        corpus,
+        cache,
+        plan_channels(corpus, job.regime.train_channels),
+        job.loader,
+        job.seed,
+        job.regime.train_subsets,
     )
     options: dict[str, Any] = {"dirpath": folder / "checkpoints", "save_on_train_epoch_end": False}
     best = ModelCheckpoint(filename="best", monitor=SELECTION_KEY, mode="max", **options)

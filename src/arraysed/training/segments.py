@@ -23,6 +23,7 @@ class Segment:
     recording: Recording
     start: int
     n_frames: int
+    max_subsets: int | None = None  # of each size
 
     @property
     def duration(self) -> float:
@@ -41,13 +42,14 @@ class Segment:
         return count_events(events, classes, self.start, self.n_frames)
 
     def subsets(self, size: int) -> list[tuple[int, ...]]:
-        """Every subset of `size` channels. Past four channels, a fixed sample of 4, 6, 4 or 1 of them."""
-        channels = range(self.recording.n_channels)
-        if len(channels) <= MAX_SUBSET:
+        """Every subset of `size` channels, or else a fixed sample: by default 4, 6, 4 or 1 of them."""
+        channels, most = range(self.recording.n_channels), comb(MAX_SUBSET, size)
+        most = min(most, self.max_subsets or most)
+        if comb(len(channels), size) <= most:
             return list(combinations(channels, size))
         rng = random.Random(f"{self.recording.name} {self.start}")
         drawn: set[tuple[int, ...]] = set()
-        while len(drawn) < comb(MAX_SUBSET, size):
+        while len(drawn) < most:
             drawn.add(tuple(sorted(rng.sample(channels, size))))
         return sorted(drawn)
 

@@ -24,6 +24,13 @@ class OptimizerSettings(Settings):
     max_gradient_norm: PositiveFloat
 
 
+class AugmentSettings(Settings):
+    gain_db: Annotated[float, Field(ge=0, le=60)]
+    eq_db: Annotated[float, Field(ge=0, le=60)]
+    eq_knots: Annotated[int, Field(ge=2, le=512)]
+    shift_bands: Annotated[int, Field(ge=0, le=512)]
+
+
 class PriorTrainingSettings(Settings):
     seed: Seed
     max_steps: PositiveInt
@@ -42,6 +49,8 @@ class NeuralPriorSettings(Settings):
 class RegimeSettings(Settings):
     name: str
     train_channels: Annotated[list[Literal[1, 2, 3, 4]], Field(min_length=1)]
+    train_subsets: PositiveInt | None = None  # of each size, from each segment; by default all
+    true_sources: bool = False  # the simulator's, in place of the separator's
 
 
 class WandbSettings(Settings):
@@ -64,6 +73,7 @@ class JobSettings(Settings):
     crnn: CRNNSettings
     loader: LoaderSettings
     optimizer: OptimizerSettings
+    augment: AugmentSettings | None = None
     neural_prior: NeuralPriorSettings
     trainer: dict[str, Any]
     wandb: WandbSettings

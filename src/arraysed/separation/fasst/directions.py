@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from arraysed.separation.fasst.cover import TINY, audible, best_cover
+from arraysed.separation.cover import TINY, audible, best_cover
 from arraysed.separation.fasst.panning import ClearestPoints
 from arraysed.spectral import power_of
 

@@ -6,7 +6,9 @@ from functools import reduce
 import torch
 from torch import Tensor
 
-from arraysed.separation.fasst.hermitian import (
+from arraysed.separation.fasst.power import Power
+from arraysed.separation.fasst.spatial import Mixing, frame_sums, move_columns, reshape_covariance
+from arraysed.separation.hermitian import (
     add_outer_products_,
     negated_inverse_,
     pack,
@@ -14,8 +16,6 @@ from arraysed.separation.fasst.hermitian import (
     trace_weights,
     unpack,
 )
-from arraysed.separation.fasst.power import Power
-from arraysed.separation.fasst.spatial import Mixing, frame_sums, move_columns, reshape_covariance
 from arraysed.spectral import power_of
 
 QUIETEST_BAND = 1e-9  # against the mean power, which is one

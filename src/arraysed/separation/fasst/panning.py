@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, normalize
 
-from arraysed.separation.fasst.cover import TINY, audible, best_cover
+from arraysed.separation.cover import TINY, audible, best_cover
 
 N_BANDS = 12
 POINTS_IN_BAND = 500

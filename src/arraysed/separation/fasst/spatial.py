@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 import torch
 from torch import Tensor
 
-from arraysed.separation.fasst.hermitian import unpack
+from arraysed.separation.hermitian import unpack
 
 RIDGE = 1e-12
 

@@ -22,8 +22,12 @@ def unpack(planes: Tensor) -> Tensor:
 
 def trace_weights(matrices: Tensor) -> Tensor:
     """Real (..., channel²), whose dot product with the planes of M is tr(matrices M)."""
-    identity = torch.eye(matrices.shape[-1], device=matrices.device)
-    return (pack(matrices) * (2 - identity)).flatten(-2)
+    return (packed := pack(matrices)).flatten(-2) * trace_factors(matrices.shape[-1], packed)
+
+
+def trace_factors(n_channels: int, like: Tensor) -> Tensor:
+    """(channel²): a plane off the diagonal stands for two entries."""
+    return 2 - torch.eye(n_channels, dtype=like.dtype, device=like.device).flatten()
 
 
 def negated_inverse_(planes: Tensor) -> list[Tensor]:

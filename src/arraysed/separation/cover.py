@@ -1,4 +1,4 @@
-"""What both ways of finding directions share."""
+"""What the ways of finding directions share."""
 
 import torch
 from torch import Tensor
@@ -11,11 +11,11 @@ def audible(power: Tensor) -> Tensor:
     return power > 1e-6 * power.mean()
 
 
-def best_cover(affinity: Tensor, count: int) -> list[int]:
+def best_cover(affinity: Tensor, count: int) -> Tensor:
     """Rows of (candidate, point) whose maximum has a large sum: picked greedily, then each picked anew."""
-    chosen: list[int] = []
+    chosen: list[Tensor] = []
     for step in range(3 * count):
         others = chosen[1:] if step >= count else chosen
-        covered = affinity[others].amax(0) if others else affinity.new_zeros(())
-        chosen = [*others, int(torch.maximum(affinity, covered).sum(1).argmax())]
-    return chosen
+        covered = affinity[torch.stack(others)].amax(0) if others else affinity.new_zeros(())
+        chosen = [*others, torch.maximum(affinity, covered).sum(1).argmax()]
+    return torch.stack(chosen)
