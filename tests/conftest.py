@@ -37,7 +37,16 @@ def tiny_corpus(tmp_path_factory):
         "data.rooms={train:1,val:1,test:1}",
         "data.duration=10",
     ]
-    main(["simulate", *sizes, "data.clips_per_class=3", "data.positions=6", f"out={folder}"])
+    main(
+        [
+            "simulate",
+            *sizes,
+            "data.clips_per_class=3",
+            "data.positions=6",
+            "data.images=true",
+            f"out={folder}",
+        ]
+    )
     return folder
 
 

@@ -12,7 +12,9 @@ from scipy import signal
 from arraysed.cli import main
 from arraysed.corpora import SPLITS, folder
 from arraysed.events import count_events
+from arraysed.files import file_identity
 from arraysed.simulate.clips import ClipLibrary, active_frames
+from arraysed.simulate.images import read_images
 from arraysed.simulate.room import Room
 from arraysed.simulate.settings import SceneSettings
 from arraysed.simulate.shoebox import shoebox
@@ -135,6 +137,29 @@ def test_the_cached_corpus_follows_its_inputs(scenes, tmp_path):
     assert first_file("data.snr_db=[0,1]") != path
     shutil.copy(tmp_path / "rirs" / "room0" / "0.wav", tmp_path / "rirs" / "room0" / "1.wav")
     assert first_file() != path
+
+
+def test_images_add_up_to_the_recording_and_join_a_cached_corpus(scenes, tmp_path):
+    overrides = [*scenes, "data.snr_db=[40,40]", "data.level_db=[-25,-25]", f"cache_dir={tmp_path}"]
+    recording = load_corpus(config(*overrides)["data"]).splits["val"][0]
+    before = file_identity(recording.path)
+    assert load_corpus(config(*overrides, "data.images=true")["data"]).splits["val"][0] == recording
+    assert file_identity(recording.path) == before
+    audio, images = torch.tensor(soundfile.read(recording.path)[0].T), read_images(recording.path)
+    noise = audio - sum(image.part(0, audio.shape[1]) for image in images)
+    assert 10 * noise.square().mean().log10() == pytest.approx(-65, abs=0.2)
+    for event in recording.events:
+        time = 24000 * (event.onset + event.offset) / 2
+        assert event.label in [image.label for image in images if 0 < time - image.start < image.n_sounding]
+
+
+def test_foa_rooms_give_each_direction_its_gains():
+    room = shoebox(settings("data.array=foa", "data.positions=8", "data.rt60=[0.2,0.2]"), [0])
+    direct = room.responses[..., : round(0.003 * 24000)]
+    gains = (direct @ direct[:, 0, :, None])[..., 0]
+    y, z, x = (gains[:, 1:] / gains[:, :1]).T
+    np.testing.assert_allclose(x**2 + y**2 + z**2, 1, atol=0.05)
+    np.testing.assert_allclose(np.diff(np.unwrap(np.arctan2(y, x))), np.pi / 4, atol=0.05)
 
 
 def test_activity_rule():

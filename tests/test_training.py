@@ -216,9 +216,9 @@ def test_results_are_never_overwritten(paper_sweep, tiny_job, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ("regime=iva_4c", "unknown regime 'iva_4c'; choose from iva_4ch, iva_dnn_4ch"),
+        ("regime=iva_4c", "unknown regime 'iva_4c'; choose from best, iva_4ch, iva_dnn_4ch"),
         ("-m regime=sed_1ch,iva4", "unknown regime 'iva4'"),
-        ("sweep=papr", "unknown sweep 'papr'; choose from paper"),
+        ("sweep=papr", "unknown sweep 'papr'; choose from ablation, paper"),
         ("sweep=paper data.root=nowhere", "data.root: no such folder: nowhere"),
         ("data.root=???", "data.root is not set"),
         ("trainer.max_step=3", "trainer.max_step"),

@@ -7,3 +7,5 @@ defaults:
 
 regime:
   name: best_iva
+separator:
+  n_iter: 20

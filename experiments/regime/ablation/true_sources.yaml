@@ -1,5 +1,5 @@
 # @package _global_
-# The ceiling. Its figures hold for the simulator's sources, not for its model on real audio.
+# The ceiling, for a corpus made with data.images=true. Its model is not one to use on real audio.
 defaults:
   - /regime/best
   - _self_
@@ -7,7 +7,5 @@ defaults:
 regime:
   name: best_true_sources
   true_sources: true
-data:
-  images: true
 front_end:
   mixture_share: 0

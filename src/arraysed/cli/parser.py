@@ -51,8 +51,13 @@ def make_parser() -> ArgumentParser:
     add = command("separate", "write one WAV file for each source in a recording").add_argument
     add("audio", type=Path, metavar="AUDIO")
     add("-o", "--output", type=Path, required=True, metavar="DIR")
-    add("--method", default="iva", help="iva (the default), fasst or music")
-    add("--sources", type=int, metavar="N", help="default: one a channel for iva, and one more for fasst")
+    add("--method", default="iva", help="iva (the default), directions, fasst or music")
+    add(
+        "--sources",
+        type=int,
+        metavar="N",
+        help="default: one a channel for iva, one more for fasst, five for directions",
+    )
     add("--channels", type=_channels, metavar="0,1,...", help="the microphones to use; default: all, up to 8")
     add(
         "--images", action=BooleanOptionalAction, help="each source at every channel; default: only for music"

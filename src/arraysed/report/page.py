@@ -15,7 +15,7 @@ from arraysed.report.groups import Group, channel_counts
 from arraysed.report.templates import render
 from arraysed.scoring.tables import MEASURES, PARTS
 
-MAX_EXAMPLES = 2
+MAX_EXAMPLES = 3
 MAX_LANES = 8
 
 

@@ -57,7 +57,9 @@ class Job:
         separator = self.config["separator"]
         prior = separator.get("prior", "")
         name = prior if isinstance(prior, str) else prior["name"]
-        return separator["name"].upper() + (f", {name.capitalize()} prior" if name else "")
+        return (kind.upper() if (kind := separator["name"]) in ("iva", "fasst") else kind.capitalize()) + (
+            f", {name.capitalize()} prior" if name else ""
+        )
 
     @property
     def channel_counts(self) -> list[int]:

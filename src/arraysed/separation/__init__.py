@@ -1,7 +1,8 @@
 """Blind source separation."""
 
 from arraysed.separation.base import SEPARATORS, Separator
+from arraysed.separation.directions import DirectionMixture
 from arraysed.separation.iva import IVA
 from arraysed.separation.waveform import separate
 
-__all__ = ["IVA", "SEPARATORS", "Separator", "separate"]
+__all__ = ["IVA", "SEPARATORS", "DirectionMixture", "Separator", "separate"]

@@ -26,8 +26,8 @@ def separate(
     """Split `audio` (channel, sample) into sources: loudest first, or in the order that describes them.
 
     Returns (source, sample) at the first live microphone, or (source, channel, sample) with `images`.
-    All the sources add up to the input. FASST looks for `n_sources`; IVA finds one a channel, and keeps the
-    loudest. `options` go to the method, such as `n_iter=50, prior="laplace"`.
+    All the sources add up to the input. IVA finds one a channel, and keeps the `n_sources` loudest; the other
+    methods look for so many. `options` go to the method, such as `n_iter=50, prior="laplace"`.
     """
     audio = as_channels(audio, MAX_CHANNELS)
     n_channels, n_samples = audio.shape

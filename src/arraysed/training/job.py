@@ -88,9 +88,7 @@ def _untrained(corpus: Corpus, job: JobSettings, start: Detector | None) -> tupl
         crnn=job.crnn,
         segment_seconds=job.loader.segment_seconds,
     )
-    module = DetectorModule(
-        settings.model_dump(), job.optimizer.model_dump(), job.augment and job.augment.model_dump()
-    )
+    module = DetectorModule(settings.model_dump(), job.optimizer.model_dump(), job.model_dump()["augment"])
     if start:
         start_from(module.detector, start)
         if start.settings.front_end == job.front_end:
@@ -145,5 +143,6 @@ def _train_and_export(
     bundle.save(detector, folder / saved.MODEL)
 
     trainer.test(module, data, verbose=False)
-    saved.write_example(folder, make_example(bundle.load(folder / saved.MODEL), data.segments["test"]))
+    if not job.regime.true_sources:  # Its network has never heard the separator.
+        saved.write_example(folder, make_example(bundle.load(folder / saved.MODEL), data.segments["test"]))
     return metrics | final_figures(trainer, module, data, "test", keep_in=folder) | {"updates": updates}

@@ -1,6 +1,7 @@
 """The directions that explain most of a mixture, found with no array geometry."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -14,6 +15,7 @@ MAX_BLOCKS = 192  # Of longer audio, evenly spaced ones are looked at.
 MAX_DELAY = 0.003  # seconds: 1 m
 DELAY_STEP = 1e-5
 N_BANDS, BAND_BINS = 16, 24  # So many bins are looked at, drawn evenly by weight.
+SAME_DIRECTION = 0.999
 CHANCE = 0.03  # A direction explains a band of a block by as much as its affinity passes this.
 HALF_WEIGHT_HERTZ = 4000  # Most sounds are weak at high frequencies, which would outvote the rest.
 
@@ -22,6 +24,7 @@ HALF_WEIGHT_HERTZ = 4000  # Most sounds are weak at high frequencies, which woul
 class Guides:
     covariances: Tensor  # (freq, direction, channel²): whitened, of rank 1 and trace 1
     activity: Tensor  # (direction, frame): how far each frame leans that way
+    is_new: Tensor  # (direction): false for a repeat, which would take half of its twin's source
 
 
 def bin_weights(hertz: Tensor) -> Tensor:
@@ -47,9 +50,11 @@ def find_guides(units: Tensor, whiten: Tensor, points: Tensor, hertz: Tensor, co
     affinity = proposed.mT @ heard / BAND_BINS - 1 / n_channels  # (band, candidate, block)
     chosen = best_cover((affinity - CHANCE).clamp_min(0).transpose(0, 1).flatten(1), count)
 
-    along = (candidates[..., chosen] * factors[:, None]).flatten(0, 1).T @ shown.flatten(0, 1) / len(bins)
-    covariances = _covariances(gains[:, chosen], delays[:, chosen], hertz, whiten)
-    return Guides(covariances.mT, (along - 1 / n_channels).clamp_min(0))
+    picked = candidates[..., chosen]
+    measure = (picked * factors[:, None]).flatten(0, 1).T / len(bins)
+    activity = (measure @ shown.flatten(0, 1) - 1 / n_channels).clamp_min(0)
+    is_new = (measure @ picked.flatten(0, 1)).tril(-1).amax(1) < SAME_DIRECTION
+    return Guides(_covariances(gains[:, chosen], delays[:, chosen], hertz, whiten).mT, activity, is_new)
 
 
 def _sampled_bins(weights: Tensor) -> Tensor:
@@ -60,7 +65,7 @@ def _sampled_bins(weights: Tensor) -> Tensor:
 def _sampled_blocks(n_frames: int, device: torch.device) -> Tensor:
     """The frames (frame, block) of each block."""
     n_blocks = (n_frames - 1) // BLOCK_FRAMES + 1
-    n_kept = torch.sym_min(n_blocks, MAX_BLOCKS)
+    n_kept = cast(int, torch.sym_min(n_blocks, MAX_BLOCKS))  # `min` would fix an ONNX graph's length.
     starts = torch.arange(n_kept, device=device) * n_blocks // n_kept * BLOCK_FRAMES
     return (starts + torch.arange(BLOCK_FRAMES, device=device)[:, None]).clamp_max(n_frames - 1)
 

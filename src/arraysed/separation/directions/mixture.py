@@ -23,6 +23,7 @@ N_BANDS = 16
 FRAME_REACH, FRAME_POWER = 4, 0.7
 BAND_REACH, BAND_POWER = 2, 0.8
 MIN_WEIGHT = 0.01
+MIN_ACTIVITY = 0.002
 
 
 def fit_posteriors(points: Tensor, guides: Guides, hertz: Tensor, n_iter: int) -> Tensor:
@@ -31,20 +32,20 @@ def fit_posteriors(points: Tensor, guides: Guides, hertz: Tensor, n_iter: int) -
     identity = 2 - trace_factors(n_channels, points)
     direct = identity + DIRECT_SHARE * (n_channels * guides.covariances - identity)
     covariances = torch.cat([direct, identity.expand_as(direct[:, :1])], 1)
-    weights = pad(_smoothed(guides.activity, 2) + CHANCE / 15, (0, 0, 0, 1), value=CHANCE)
+    weights = pad(_smoothed(guides.activity, 2) + MIN_ACTIVITY, (0, 0, 0, 1), value=CHANCE)
 
-    bands = _bands(hertz)
-    posteriors, closeness = _expectation(points, covariances, weights, bands)
+    bands, in_use = _bands(hertz), pad(guides.is_new.to(points.dtype), (0, 1), value=1)
+    posteriors, closeness = _expectation(points, covariances, weights, bands, in_use)
     for _ in range(n_iter):
         shares = (bin_weights(hertz) @ posteriors.flatten(1)).view_as(weights)
         weights = _smoothed(shares, FRAME_REACH) ** FRAME_POWER + MIN_WEIGHT
         covariances = _learned_covariances(points, posteriors, closeness, identity)
-        posteriors, closeness = _expectation(points, covariances, weights, bands)
+        posteriors, closeness = _expectation(points, covariances, weights, bands, in_use)
     return posteriors
 
 
 def _expectation(
-    points: Tensor, covariances: Tensor, weights: Tensor, bands: Tensor
+    points: Tensor, covariances: Tensor, weights: Tensor, bands: Tensor, in_use: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The posteriors, and the closeness 1 / (zᴴ R⁻¹ z), both (freq, class, frame).
 
@@ -56,7 +57,7 @@ def _expectation(
         .unflatten(1, (n_channels, -1))
         .clone(memory_format=torch.contiguous_format)
     )
-    over_determinant = torch.stack(negated_inverse_(planes)).prod(0).T
+    over_determinant = torch.stack(negated_inverse_(planes)).prod(0).T * in_use
     inverses = -planes.flatten(1, 2).permute(2, 0, 1) * trace_factors(n_channels, points)
     # A unit vector gives at least 1 / M. Only silent points fall under the floor.
     closeness = (inverses.contiguous() @ points).clamp_min_(0.5 / n_channels).reciprocal_()
