@@ -4,6 +4,7 @@ defaults:
   - wandb: default
   - system: default
   - sweep: null
+  - launcher: null
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
@@ -21,7 +22,7 @@ hydra:
     dir: ${run_dir}
     subdir: ${name}${variant:${hydra.overrides.task}}
   callbacks:
-    sweep_folder:
-      _target_: arraysed.training.commands.SweepFolder
+    started:
+      _target_: arraysed.training.sweep.Started
   help:
     app_name: arraysed compare

@@ -8,6 +8,7 @@ defaults:
   - data: demo
   - regime: iva_4ch
   - sweep: null
+  - launcher: null
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
@@ -58,7 +59,7 @@ hydra:
     dir: ${run_dir}
     subdir: ${regime.name}_seed${seed}${variant:${hydra.overrides.task}}  # the same in a sweep that has grown
   callbacks:
-    sweep_folder:
-      _target_: arraysed.training.commands.SweepFolder
+    started:
+      _target_: arraysed.training.sweep.Started
   help:
     app_name: arraysed train

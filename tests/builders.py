@@ -1,6 +1,7 @@
 """Small inputs that several test files use."""
 
 import io
+import struct
 from contextlib import redirect_stderr
 
 import numpy as np
@@ -9,6 +10,7 @@ import soundfile
 import torch
 from hydra import compose, initialize_config_dir
 from hydra.core.plugins import Plugins
+from wandb.proto.wandb_internal_pb2 import Record
 
 from arraysed.cli import main
 from arraysed.detector import Detector, DetectorSettings
@@ -87,3 +89,18 @@ def write_files(root, texts):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")
     return root
+
+
+def wandb_records(folder, attempt=0):
+    """An offline run's log: 32 KiB blocks of record fragments, each behind a 7-byte header."""
+    path = sorted(folder.glob("wandb/offline-run-*/*.wandb"))[attempt]
+    data, position, pending = path.read_bytes(), 7, b""
+    while position + 7 <= len(data):
+        if -position % 32768 < 7:
+            position += -position % 32768
+        _, length, kind = struct.unpack_from("<IHB", data, position)
+        pending += data[position + 7 : position + 7 + length]
+        position += 7 + length
+        if kind in (1, 4):  # whole, or the last fragment
+            yield Record.FromString(pending)
+            pending = b""

@@ -13,7 +13,7 @@ from builders import error_line, job_folder, mixing_matrix, modulated_noise
 
 import arraysed
 from arraysed.cli import main
-from arraysed.training.tracking import log_results
+from arraysed.training.tracking import Tracker
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -94,7 +94,7 @@ def test_onnx_matches_torch_at_any_length(paper_sweep, tmp_path, regime, n_chann
 @pytest.mark.parametrize(("offline", "n_artifacts"), [(False, 1), (True, 0)])
 def test_online_runs_store_the_model(job, offline, n_artifacts):
     run = Mock(offline=offline, disabled=False)
-    log_results(run, {}, [{"class": "a"}], job / "model.safetensors")
+    Tracker(run).log_results({}, [{"class": "a"}], job / "model.safetensors")
     assert [call.args for call in run.log_artifact.call_args_list] == [
         (job / "model.safetensors",)
     ] * n_artifacts

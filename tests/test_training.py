@@ -2,15 +2,13 @@
 
 import json
 import shutil
-import struct
 from itertools import combinations, product
 
 import pytest
 import torch
 import yaml
-from builders import FRONT_END, config, error_line, job_folder, mixing_matrix, modulated_noise
+from builders import FRONT_END, config, error_line, job_folder, mixing_matrix, modulated_noise, wandb_records
 from torchmetrics.functional.classification import binary_f1_score
-from wandb.proto.wandb_internal_pb2 import Record
 
 import arraysed
 from arraysed.cli import main
@@ -33,21 +31,6 @@ F1_KEYS = {
 
 def metrics(job):
     return json.loads((job / "metrics.json").read_text())
-
-
-def wandb_records(job):
-    """An offline run's log: 32 KiB blocks of record fragments, each behind a 7-byte header."""
-    [path] = job.glob("wandb/offline-run-*/*.wandb")
-    data, position, pending = path.read_bytes(), 7, b""
-    while position + 7 <= len(data):
-        if -position % 32768 < 7:
-            position += -position % 32768
-        _, length, kind = struct.unpack_from("<IHB", data, position)
-        pending += data[position + 7 : position + 7 + length]
-        position += 7 + length
-        if kind in (1, 4):  # whole, or the last fragment
-            yield Record.FromString(pending)
-            pending = b""
 
 
 @pytest.mark.parametrize("regime", REGIMES)
@@ -209,7 +192,7 @@ def test_results_are_never_overwritten(paper_sweep, tiny_job, tmp_path, capsys):
     assert "already finished" in capsys.readouterr().out
     assert "results of another config" in error_line(*arguments, "seed=1")
     (job / "metrics.json").unlink()
-    assert "unfinished job" in error_line(*arguments)
+    assert "weights of another config (optimizer.lr)" in error_line(*arguments, "optimizer.lr=0.1")
     assert (job / "model.safetensors").stat().st_mtime_ns == written
 
 
@@ -223,7 +206,8 @@ def test_results_are_never_overwritten(paper_sweep, tiny_job, tmp_path, capsys):
         ("data.root=???", "data.root is not set"),
         ("trainer.max_step=3", "trainer.max_step"),
         ("+trainer.speed=3", "speed"),
-        ("trainer.devices=2", "one device"),
+        ("trainer.devices=3", "multiple of the 3 devices"),
+        ("+trainer.num_nodes=2", "one machine"),
         ("loader.batch_size=0", "loader.batch_size"),
         ("seed=1,2", "--multirun"),
         ("wandb.mode=online", "needs a login"),
@@ -241,6 +225,7 @@ def test_a_diverging_job_stops_and_its_sweep_goes_on(tiny_job, tmp_path, capsys)
     assert "Traceback" not in capsys.readouterr().err
     assert len(list(tmp_path.glob("*/config.yaml"))) == 2
     assert len(list(tmp_path.glob("*/model.safetensors"))) == 1
+    assert "it failed: the loss is not finite at update" in (tmp_path / "report.html").read_text()
 
 
 def test_a_sweep_can_grow_by_a_seed(tiny_job, tmp_path, capsys):

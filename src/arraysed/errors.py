@@ -8,10 +8,6 @@ class InputError(ValueError):
     """Bad files or settings. The message is one line that names the cause."""
 
 
-class DivergedError(InputError):
-    """Training met a value that is not finite."""
-
-
 class Problems:
     """Raises the first fault that it is given, unless it is to `collect` them all."""
 

@@ -1,16 +1,17 @@
 """Finding files, and writing them whole or not at all."""
 
+import errno
 import hashlib
 import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from arraysed.errors import InputError
 
@@ -36,8 +37,11 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write a file or folder at. It becomes `path` if nothing fails."""
+def written_whole(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a hidden path to write a file or folder at. It becomes `path` if nothing fails.
+
+    If `durable`, it is on the disk first, so that a power cut cannot leave an empty file in its place.
+    """
     if path.is_fifo() or path.is_char_device():  # such as /dev/stdout, which must not be replaced
         yield path
         return
@@ -46,24 +50,44 @@ def written_whole(path: Path) -> Iterator[Path]:
     staged = path.with_name(f".{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield staged
+        if durable:
+            flush(staged)
         staged.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        if staged.is_dir():
-            shutil.rmtree(staged)
-        staged.unlink(missing_ok=True)
+        remove(staged)
 
 
-def built_once(path: Path, build: Callable[[Path], object]) -> Path:
-    """Have `build` write a file or folder, unless it exists. Other processes wait instead of repeating it."""
-    with lock_beside(path):
-        if not path.exists():
-            with written_whole(path) as staged:
-                build(staged)
-    return path
+def flush(path: Path) -> None:
+    for file in visible_files(path) if path.is_dir() else [path]:
+        with file.open("ab") as opened:
+            os.fsync(opened)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def lock_beside(path: Path) -> FileLock:
     return FileLock(path.with_name(f".{path.name}.lock"))
+
+
+@contextmanager
+def held_lock(path: Path, activity: str) -> Iterator[None]:
+    """`lock_beside`, with a line if there is a wait."""
+    lock = lock_beside(path)
+    try:
+        held = lock.acquire(timeout=2)
+    except Timeout:
+        print(f"Waiting for another process, which {activity}", flush=True)
+        held = lock.acquire()
+    with held:
+        yield
 
 
 def write_text(path: Path, text: str) -> None:

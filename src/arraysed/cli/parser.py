@@ -125,6 +125,10 @@ def make_parser() -> ArgumentParser:
     add("--classes", **classes)
     add("--unlabelled", choices=["refuse", "skip", "no_events"], help="audio without labels; default: refuse")
 
+    add = command("cache", "show what the cache holds, or clear it").add_argument
+    add("folder", type=Path, nargs="?", metavar="DIR", help="default: $ARRAYSED_CACHE, or outputs/cache")
+    add("--clear", nargs="*", metavar="KIND", help="delete these kinds of entry, such as features; or all")
+
     add = command("download", "fetch and unpack a public data set").add_argument
     add("name", choices=["dcase2020"], metavar="NAME", help="dcase2020")
     add("folder", type=Path, metavar="DIR")

@@ -3,6 +3,7 @@
 import pickle
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -13,22 +14,29 @@ from arraysed.errors import InputError
 WEIGHT_PREFIX = "detector."
 
 
-def load_detector(path: Path) -> Detector:
-    """From a checkpoint or from a model file."""
+def read_checkpoint(path: Path) -> Any:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if not zipfile.is_zipfile(path):
-        if path.suffix == ".ckpt":
-            raise InputError(f"{path} is truncated, or is not a checkpoint")
-        return bundle.load(path)
+        raise InputError(f"{path} is truncated, or is not a checkpoint")
     try:
         # Only tensors and plain values are rebuilt, so a checkpoint cannot run code.
-        checkpoint = torch.load(path, "cpu", weights_only=True)
+        return torch.load(path, "cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError):
+        raise InputError(f"{path} is not the checkpoint of an arraysed detector") from None
+
+
+def load_detector(path: Path) -> Detector:
+    """From a checkpoint or from a model file."""
+    if path.is_file() and path.suffix != ".ckpt" and not zipfile.is_zipfile(path):
+        return bundle.load(path)
+    checkpoint = read_checkpoint(path)
+    try:
         weights = {
             name.removeprefix(WEIGHT_PREFIX): tensor for name, tensor in checkpoint["state_dict"].items()
         }
         described = {"detector": checkpoint["hyper_parameters"]["detector"], **checkpoint["DetectionData"]}
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, TypeError, AttributeError, IndexError):
+    except (KeyError, TypeError, AttributeError, IndexError):
         raise InputError(f"{path} is not the checkpoint of an arraysed detector") from None
     if not described.get("thresholds"):
         raise InputError(f"{path} was saved before any validation, so it has no thresholds")

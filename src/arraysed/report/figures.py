@@ -20,21 +20,26 @@ from arraysed.spectral import STFT, power_of
 COLOURS = ("#333333", "#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#009e73", "#cc79a7")
 MARKERS = "osD^vP"
 
+# The panels of figures 2 and 3: titles, and metric keys with a gap for the channel count.
+BY_OVERLAP = {
+    "All segments": "test/f1/{}ch/all",
+    "Without overlap": "test/f1/{}ch/non_overlap",
+    "With overlap": "test/f1/{}ch/overlap",
+}
+BY_SPLIT = {"Validation": "val/f1/{}ch/all", "Test": "test/f1/{}ch/all"}
+
 
 @matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
 def f1_by_channels(groups: Sequence[Group]) -> bytes:
     """Figure 2, as SVG."""
-    panels = {"All segments": "all", "Without overlap": "non_overlap", "With overlap": "overlap"}
-    return _curves(
-        groups, groups, {title: f"test/f1/{{}}ch/{part}" for title, part in panels.items()}, "Test F1 (%)"
-    )
+    return _curves(groups, groups, BY_OVERLAP, "Test F1 (%)")
 
 
 @matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
 def validation_against_test(groups: Sequence[Group]) -> bytes:
     """Figure 3, as SVG: the regimes with a neural prior."""
     shown = [group for group in groups if group.has_neural_prior]
-    return _curves(groups, shown, {"Validation": "val/f1/{}ch/all", "Test": "test/f1/{}ch/all"}, "F1 (%)")
+    return _curves(groups, shown, BY_SPLIT, "F1 (%)")
 
 
 @matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
@@ -65,7 +70,7 @@ def signal_panel(example: Example, audio: np.ndarray, lanes: np.ndarray, shown: 
 
 
 def _curves(groups: Sequence[Group], shown: Sequence[Group], panels: dict[str, str], label: str) -> bytes:
-    """`panels` maps titles to metric keys with a gap for the channel count. A group keeps one style."""
+    """A group keeps one style, whichever are shown."""
     longest = max(len(group.name) for group in shown)
     width = 3.4 * len(panels)
     n_columns = max(1, int(width / (0.6 + 0.085 * longest)))

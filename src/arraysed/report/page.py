@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from arraysed.report import figures, saved
+from arraysed.report import examples, figures, saved
 from arraysed.report.comparison import Comparison
 from arraysed.report.groups import Group, channel_counts
 from arraysed.report.templates import render
 from arraysed.scoring.tables import MEASURES, PARTS
 
-MAX_EXAMPLES = 3
 MAX_LANES = 8
 
 
@@ -40,21 +39,9 @@ def render_page(
         class_key=saved.class_key,
         best=lambda key: max((group.mean(key) for group in groups if group.values(key)), default=None),
         charts={name: _data_url("image/svg+xml", chart) for name, chart in charts.items()},
-        examples=[_example(job) for job in _example_jobs(groups)],
+        examples=[_example(job) for job in examples.example_jobs(groups)],
         left_out=left_out,
     )
-
-
-def _example_jobs(groups: Sequence[Group]) -> list[saved.Job]:
-    """For each separator, the job that was best on validation with all its microphones."""
-    jobs = [job for group in groups for job in group.jobs if (job.folder / saved.EXAMPLE).exists()]
-    by_separator: dict[str, list[saved.Job]] = {}
-    for job in jobs:
-        by_separator.setdefault(str(job.config["separator"]), []).append(job)
-    return [
-        max(alike, key=lambda job: job.metrics.get(f"val/f1/{job.channel_counts[-1]}ch/all") or 0)
-        for alike in list(by_separator.values())[:MAX_EXAMPLES]
-    ]
 
 
 def _example(job: saved.Job) -> dict[str, Any]:
@@ -62,11 +49,7 @@ def _example(job: saved.Job) -> dict[str, Any]:
     detected = example.scores >= example.threshold
     presence = 1000 * example.labels.sum(0) + detected.any(0).sum(0)  # labelled classes first
     shown = [int(index) for index in np.argsort(-presence, kind="stable")[:MAX_LANES] if presence[index]]
-    mixture = example.sources.sum(0)
-    signals = [("Microphone", "Bars: the reference labels", mixture, example.labels)]
-    for number, index in enumerate(np.argsort(-example.sources.var(1)), 1):
-        signals.append((f"Source {number}", "Bars: detected in it", example.sources[index], detected[index]))
-    gain = 0.9 / max(1e-9, *(np.abs(audio).max() for _, _, audio, _ in signals))
+    gain = examples.listening_gain(example)
     rows = [
         {
             "name": name,
@@ -74,7 +57,7 @@ def _example(job: saved.Job) -> dict[str, Any]:
             "image": _data_url("image/png", figures.signal_panel(example, audio, lanes, shown)),
             "audio": _data_url("audio/flac", _flac(gain * audio, example.sample_rate)),
         }
-        for name, note, audio, lanes in signals
+        for name, note, audio, lanes in examples.signals(example)
     ]
     return {"job": job, "segment": example, "rows": rows}
 

@@ -3,24 +3,25 @@
 from pathlib import Path
 
 from arraysed.files import write_text
+from arraysed.labels.table import table_text
 from arraysed.report import figures, separations, tables
 from arraysed.report.comparison import compare
-from arraysed.report.groups import group_jobs
+from arraysed.report.groups import Group, group_jobs
 from arraysed.report.page import render_page
 from arraysed.report.saved import CONFIG, find_jobs
 
 
-def publish(folder: Path, baseline: str | None = None) -> None:
+def publish(folder: Path, baseline: str | None = None) -> list[Group]:
     """Write the CSV tables, `figures/` and `report.html` for the jobs under `folder`, and print the table."""
-    if separations.job_folders(folder):
+    if any(folder.rglob(separations.CONFIG)):
         has_detectors = any(folder.rglob(CONFIG))
         separations.publish_separations(folder, "separation_" if has_detectors else "")
         if not has_detectors:
-            return
+            return []
     jobs, left_out = find_jobs(folder)
     groups = group_jobs(jobs)
     comparisons = compare(groups, baseline)
-    write_text(folder / "results.csv", tables.results_csv(groups, folder))
+    write_text(folder / "results.csv", table_text(tables.result_rows(groups, folder), ","))
     write_text(folder / "differences.csv", tables.differences_csv(comparisons))
     charts = {"f1_by_channels": figures.f1_by_channels(groups)}
     if any(group.has_neural_prior for group in groups):
@@ -37,3 +38,4 @@ def publish(folder: Path, baseline: str | None = None) -> None:
     for path, reason in left_out.items():
         print(f"Left out {path}: {reason}")
     print(f"Report: {(folder / 'report.html').resolve()}")
+    return groups

@@ -20,6 +20,7 @@ EVALUATION = "evaluation.yaml"
 MODEL = "model.safetensors"
 SPLITS = "splits.csv"
 EXAMPLE = "example.safetensors"
+FAILURE = "failure.txt"  # the cause in one line, then any traceback
 METRICS = "metrics.json"  # Written last: a job that has it is finished.
 
 # Settings that say where or how loudly a job runs, and leave its results as they are.
@@ -126,17 +127,30 @@ def read_job(folder: Path) -> Job:
     return Job(folder, read_config(folder), _read_mapping(folder / METRICS, json.loads))
 
 
+def failure_of(folder: Path) -> str:
+    return (folder / FAILURE).read_text(encoding="utf-8", errors="replace").partition("\n")[0]
+
+
+def why_unfinished(folder: Path) -> str:
+    return f"it failed: {failure_of(folder)}" if (folder / FAILURE).exists() else "it has not finished"
+
+
+def job_folders(folder: Path, config_name: str) -> list[Path]:
+    """A job can fail before it has written its config."""
+    return sorted({path.parent for name in (config_name, FAILURE) for path in folder.rglob(name)})
+
+
 def find_jobs(folder: Path) -> tuple[list[Job], dict[Path, str]]:
     """The finished jobs under a folder, each once, and why each other job is left out."""
     jobs: dict[str, Job] = {}
     left_out = {}
-    for path in (config.parent for config in sorted(existing_folder(folder, "report").rglob(CONFIG))):
-        if (path / METRICS).exists():
+    for path in job_folders(existing_folder(folder, "report"), CONFIG):
+        if (path / CONFIG).exists() and (path / METRICS).exists():
             job = read_job(path)
             if (first := jobs.setdefault(digest(dict(flattened(job.config))), job)) is not job:
                 left_out[path.relative_to(folder)] = f"it repeats {first.folder.relative_to(folder)}"
-        elif (path / "curves").is_dir():
-            left_out[path.relative_to(folder)] = "it has not finished"
+        elif not (path / METRICS).exists() and any((path / name).exists() for name in ("curves", FAILURE)):
+            left_out[path.relative_to(folder)] = why_unfinished(path)
     if not jobs:
         raise InputError(f"no finished jobs under {folder}: none has a {METRICS}")
     return list(jobs.values()), left_out

@@ -38,15 +38,11 @@ def mean_figures(rows: Sequence[Row]) -> dict[str, float]:
     }
 
 
-def job_folders(folder: Path) -> list[Path]:
-    return [path.parent for path in sorted(folder.rglob(CONFIG))]
-
-
 def publish_separations(folder: Path, prefix: str = "") -> None:
     """Write `results.csv` and `report.html`, with `prefix` before their names, and print the table."""
-    jobs = job_folders(folder)
-    finished = [job for job in jobs if (job / saved.METRICS).exists()]
-    unfinished = [job.relative_to(folder) for job in jobs if job not in finished]
+    jobs = [job for job in saved.job_folders(folder, CONFIG) if not (job / saved.CONFIG).exists()]
+    finished = [job for job in jobs if (job / CONFIG).exists() and (job / saved.METRICS).exists()]
+    unfinished = {job.relative_to(folder): saved.why_unfinished(job) for job in jobs if job not in finished}
     systems = _systems(finished)
     if not systems:
         raise InputError(f"no finished jobs under {folder}: none has a {saved.METRICS}")
@@ -77,8 +73,8 @@ def publish_separations(folder: Path, prefix: str = "") -> None:
 
     shown = [[name, *("-" if sdr is None else f"{sdr:.1f}" for sdr in row)] for name, row in table.items()]
     print(f"\n{aligned([['Image SDR (dB)', *columns], *shown])}\n")
-    for job in unfinished:
-        print(f"Left out {job}: it has not finished")
+    for job, reason in unfinished.items():
+        print(f"Left out {job}: {reason}")
     print(f"Report: {report.resolve()}")
 
 

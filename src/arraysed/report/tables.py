@@ -61,8 +61,8 @@ def evaluation_table(job: Job, split: str) -> str:
     return aligned(rows)
 
 
-def results_csv(groups: Sequence[Group], root: Path) -> str:
-    """A row for each job, split and channel count. F1 is a fraction, and empty where nothing was scored."""
+def result_rows(groups: Sequence[Group], root: Path) -> list[list]:
+    """A header, and a row for each job, split and channel count. F1 is a fraction, or None if unscored."""
     figure_names = ["f1" if name == "all" else f"f1_{name}" for name in FIGURES]
     figure_names += [measure.key().replace("/", "_") for measure in OTHER_MEASURES]
     rows: list[list] = [
@@ -77,7 +77,7 @@ def results_csv(groups: Sequence[Group], root: Path) -> str:
                 numbers = [value and round(value, 6) for value in map(job.metrics.get, keys)]
                 folder = job.folder.relative_to(root).as_posix()
                 rows.append([job.regime, job.config["seed"], split, n, *numbers, group.name, folder])
-    return table_text(rows, ",")
+    return rows
 
 
 def differences_csv(comparisons: Sequence[Comparison]) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import soundfile
 
+from arraysed.cache import built_once
 from arraysed.corpora import Corpus
 from arraysed.errors import InputError
-from arraysed.files import built_once, digest
+from arraysed.files import digest
 from arraysed.parallel import thread_map
 from arraysed.simulate import scenes
 from arraysed.simulate.synthesis import SAMPLE_RATE, SOUNDS

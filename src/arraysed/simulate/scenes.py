@@ -10,10 +10,10 @@ import soundfile
 from cachetools import LRUCache, cached
 
 from arraysed.audio import audio_files
+from arraysed.cache import built_once
 from arraysed.corpora import SPLITS, Corpus, folder
 from arraysed.errors import InputError
 from arraysed.files import (
-    built_once,
     digest,
     existing_folder,
     file_identity,
@@ -92,7 +92,8 @@ def simulate(settings: SceneSettings, out: Path) -> None:
         names = list(rooms[split])
         jobs += [(split, names[index * len(names) // n_recordings], index) for index in range(n_recordings)]
     thread_map(write_recording, jobs, "Simulating")
-    write_json(out / "settings.json", settings.model_dump(mode="json"))
+    if not (out / "settings.json").exists():
+        write_json(out / "settings.json", settings.model_dump(mode="json"))
 
 
 def _has_overlap(index: int, share: float) -> bool:

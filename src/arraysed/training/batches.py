@@ -90,17 +90,24 @@ class ShuffledBatches:
     """
 
     def __init__(
-        self, groups: Sequence[range], batch_size: int, n_batches: int, seed: int, epoch: Callable[[], int]
+        self,
+        groups: Sequence[range],
+        batch_size: int,
+        n_batches: int,
+        seed: int,
+        epoch: Callable[[], int],
+        shard: slice = slice(None),
     ) -> None:
         self.groups = [group for group in groups if group]
         self.batch_size, self.n_batches, self.seed, self.epoch = batch_size, n_batches, seed, epoch
+        self.shard = shard
 
     def __len__(self) -> int:
         return self.n_batches
 
     def __iter__(self) -> Iterator[list[int]]:
         first_pass, skipped = divmod(self.epoch() * self.n_batches, len(self._one_pass(0)))
-        batches = (batch for index in count(first_pass) for batch in self._one_pass(index))
+        batches = (batch[self.shard] for index in count(first_pass) for batch in self._one_pass(index))
         return islice(batches, skipped, skipped + self.n_batches)
 
     def _one_pass(self, index: int) -> list[list[int]]:

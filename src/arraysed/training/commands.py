@@ -1,52 +1,34 @@
 """The Hydra commands: `train`, `evaluate`, `simulate` and `compare`."""
 
-import logging
-import warnings
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar
 
 from hydra.core.hydra_config import HydraConfig
-from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from arraysed.errors import InputError
+from arraysed.settings import read_yaml
 from arraysed.training.hydra_app import resolved, run_hydra
-
-# Lightning's advice on choices that are deliberate here.
-QUIET_WARNINGS = (
-    ".*does not have many workers",
-    ".*is smaller than the logging interval",
-    ".*isinstance.treespec, LeafSpec",
-    ".*compute`` method of metric OverlapF1 was called before",  # A split lacks that many channels.
-    ".*Experiment logs directory .* exists and is not empty",
-)
-
-
-class SweepFolder(Callback):
-    """Notes where a multirun put its jobs. The report is made outside, as Hydra hides a callback's errors."""
-
-    finished: ClassVar[list[Path]] = []
-
-    def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
-        self.finished.append(Path(config.hydra.sweep.dir))
+from arraysed.training.sweep import run_jobs
 
 
 def train(arguments: list[str]) -> None:
-    _run_and_report("train", _train_job, arguments)
+    run_jobs("train", _train_job, arguments, _report)
 
 
 def compare(arguments: list[str]) -> None:
-    _run_and_report("compare", _compare_job, arguments)
+    run_jobs("compare", _compare_job, arguments, _report)
 
 
-def _run_and_report(command: str, job: Callable[[DictConfig], Any], arguments: list[str]) -> None:
-    SweepFolder.finished.clear()
-    run_hydra(command, job, arguments)
-    for folder in SweepFolder.finished:
-        from arraysed.report.publish import publish
+def _report(folder: Path, config: DictConfig) -> None:
+    from arraysed.report.publish import publish
+    from arraysed.training.dashboard import log_summary
 
-        publish(folder)
+    if groups := publish(folder):
+        log_summary(folder, groups, resolved(config.wandb))
+    if "optuna" in config.hydra.sweeper._target_:
+        found = read_yaml(folder / "optimization_results.yaml")
+        overrides = " ".join(f"{key}={value}" for key, value in found["best_params"].items())
+        print(f"Best on validation, with F1 {100 * found['best_value']:.1f}: {overrides}")
 
 
 def evaluate(arguments: list[str]) -> None:
@@ -68,8 +50,9 @@ def _train_job(config: DictConfig) -> float | None:
     from arraysed.report import saved, tables
     from arraysed.training.detector_module import SELECTION_KEY
     from arraysed.training.job import run_job
+    from arraysed.training.trainer import quieten_lightning
 
-    _quieten_lightning()
+    quieten_lightning()
     folder = Path(HydraConfig.get().runtime.output_dir)
     run_job(values, folder)
     job = saved.read_job(folder)
@@ -88,19 +71,13 @@ def _evaluate_job(config: DictConfig) -> None:
     values = resolved(config)
     from arraysed.report import saved, tables
     from arraysed.training.evaluation import run_evaluation, scored_split
+    from arraysed.training.trainer import quieten_lightning
 
-    _quieten_lightning()
+    quieten_lightning()
     folder = Path(HydraConfig.get().runtime.output_dir)
     job = saved.Job(folder, values, run_evaluation(values, folder))
     print(tables.evaluation_table(job, scored_split(values["split"])))
     print(f"\nAll figures, by class too: {folder / saved.METRICS}")
-
-
-def _quieten_lightning() -> None:
-    for logger in ("lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(logger).setLevel(logging.WARNING)
-    for message in QUIET_WARNINGS:
-        warnings.filterwarnings("ignore", message)
 
 
 def _simulate_job(config: DictConfig) -> None:

@@ -1,5 +1,6 @@
 """The detector's data, and the thresholds that are tuned on it."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -99,7 +100,12 @@ class DetectionData(LightningDataModule):
     def train_dataloader(self) -> DataLoader:
         dataset, settings = self.dataset("train"), self.settings
         batches = ShuffledBatches(
-            dataset.groups, settings.batch_size, settings.updates_per_epoch, self.seed, self._epoch
+            dataset.groups,
+            settings.batch_size,
+            settings.updates_per_epoch,
+            self.seed,
+            self._epoch,
+            self._shard,
         )
         return self._loader(dataset, batches)
 
@@ -112,14 +118,28 @@ class DetectionData(LightningDataModule):
     def _epoch(self) -> int:
         return self.trainer.current_epoch if self.trainer else 0
 
+    @property
+    def _shard(self) -> slice:
+        """This rank's share: of each training batch, and of the batches that are scored."""
+        return slice(self.trainer.global_rank, None, self.trainer.world_size) if self.trainer else slice(None)
+
     def dataset(self, split: str) -> SubsetDataset:
         return SubsetDataset(self.segments[split], self.channel_counts[split], self.classes, self.cache)
 
     def _ordered_loader(self, split: str) -> DataLoader:
         dataset = self.dataset(split)
-        return self._loader(dataset, ordered_batches(dataset, self.settings.batch_size))
+        batches = ordered_batches(dataset, self.settings.batch_size)
+        if not batches[self._shard]:
+            raise InputError(f"the {split} split has {len(batches)} batches, too few for so many devices")
+        return self._loader(dataset, batches[self._shard])
 
     def _loader(self, dataset: SubsetDataset, batches: Iterable[list[int]]) -> DataLoader:
+        workers = self.settings.num_workers
+        start = "fork" if sys.platform == "linux" else "spawn"  # Joblib's own way cannot start them.
         return DataLoader(
-            dataset, batch_sampler=batches, collate_fn=collate, num_workers=self.settings.num_workers
+            dataset,
+            batch_sampler=batches,
+            collate_fn=collate,
+            num_workers=workers,
+            multiprocessing_context=start if workers else None,
         )

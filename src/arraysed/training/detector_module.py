@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from lightning.pytorch.trainer.states import TrainerFn
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from arraysed.detector import Detector, DetectorSettings
@@ -32,7 +33,7 @@ class DetectorModule(Optimised):
         self.detector.front_end.requires_grad_(False)
         self.augment = AugmentSettings.parse(augment) if augment else None
         self.f1 = nn.ModuleList(OverlapF1(len(self.detector.classes)) for _ in range(MAX_SUBSET))
-        self.kept_scores: dict[int, Tensor] = {}  # of the latest run that was no fit, by example
+        self.kept_scores: dict[int, np.ndarray] = {}  # of the latest run that was no fit, by example
 
     def forward(self, audio: Tensor) -> Tensor:
         """(batch, channel, sample) to scores (batch, frame, class)."""
@@ -47,6 +48,11 @@ class DetectorModule(Optimised):
 
     def setup(self, stage: str) -> None:
         self.kept_scores = {}
+
+    def on_validation_start(self) -> None:
+        if self.trainer.world_size > 1:  # Every rank scores the model that the first one saves.
+            for statistics in self.detector.crnn.buffers():
+                distributed.broadcast(statistics, 0)
 
     def validation_step(self, batch: Batch) -> None:
         self._score(batch, "val")
@@ -88,11 +94,15 @@ class DetectorModule(Optimised):
         scores = self.detector.classify(batch.log_mel, batch.counts.shape[1])
         self._metrics[batch.n_channels].update(scores, batch.counts)
         if not self._fitting:
-            self.kept_scores.update(zip(batch.indices, scores.cpu(), strict=True))
+            self.kept_scores.update(zip(batch.indices, map(np.array, scores.cpu().numpy()), strict=True))
         loss = _cross_entropy(scores.logit(1e-6), batch.counts)
-        self.log(f"{split}/loss", loss, batch_size=len(scores), logger=self._fitting)
+        self.log(f"{split}/loss", loss, batch_size=len(scores), logger=self._fitting, sync_dist=True)
 
     def _finish(self, split: str) -> dict[str, Tensor]:
+        if self.trainer.world_size > 1 and not self._fitting:
+            shards: list[Any] = [None] * self.trainer.world_size
+            distributed.all_gather_object(shards, self.kept_scores)
+            self.kept_scores = {index: scores for shard in shards for index, scores in shard.items()}
         figures: dict[str, Tensor] = {}
         for n, metric in self._metrics.items():
             metric.threshold = self._data.thresholds.get(n, metric.threshold)

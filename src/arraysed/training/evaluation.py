@@ -1,11 +1,13 @@
 """Scoring a finished model on any corpus, with the thresholds that it carries."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ConfigDict
 
+from arraysed.cache import in_use
 from arraysed.corpora.splits import read_splits
 from arraysed.errors import InputError
 from arraysed.export.checkpoint import load_detector
@@ -15,7 +17,9 @@ from arraysed.settings import Settings
 from arraysed.training.datamodule import DetectionData, channel_notes
 from arraysed.training.detector_module import DetectorModule
 from arraysed.training.feature_cache import FeatureCache
+from arraysed.training.job_folder import without_secrets
 from arraysed.training.loading import load_corpus, with_mp3_decoded
+from arraysed.training.ranks import on_every_rank
 from arraysed.training.results import final_figures
 from arraysed.training.settings import LoaderSettings
 from arraysed.training.trainer import make_trainer
@@ -37,6 +41,17 @@ def run_evaluation(config: dict[str, Any], folder: Path) -> dict[str, float | No
     settings = EvaluationSettings.parse(config)
     if (folder / saved.METRICS).exists():
         raise InputError(f"{folder} already holds results; choose another run_dir")
+    with in_use(Path(settings.cache_dir)):
+        module, data = _prepared(settings)
+        trainer = make_trainer("Scoring", settings.trainer, [], [])
+        metrics = on_every_rank(trainer, partial(_score, module, data, settings, folder))
+    described = without_secrets({key: config[key] for key in ("model", "split", "data")})
+    saved.write_config(folder, described, saved.EVALUATION)
+    saved.write_metrics(folder, metrics)
+    return metrics
+
+
+def _prepared(settings: EvaluationSettings) -> tuple[DetectorModule, DetectionData]:
     model = Path(settings.model).expanduser()
     detector, corpus = load_detector(model), load_corpus(_with_saved_splits(settings, model))
     split = scored_split(settings.split)
@@ -53,13 +68,16 @@ def run_evaluation(config: dict[str, Any], folder: Path) -> dict[str, float | No
     loader = settings.loader.model_copy(update={"segment_seconds": detector.settings.segment_seconds})
     data = DetectionData(corpus, cache, {split: counts}, loader)
     data.thresholds = dict(detector.thresholds)
-    trainer = make_trainer("Scoring", settings.trainer, [], [])
-    (trainer.test if split == "test" else trainer.validate)(module, data, verbose=False)
+    data.prepare_data()
+    return module, data
 
-    metrics = final_figures(trainer, module, data, split, keep_in=folder)
-    saved.write_config(folder, {key: config[key] for key in ("model", "split", "data")}, saved.EVALUATION)
-    saved.write_metrics(folder, metrics)
-    return metrics
+
+def _score(
+    module: DetectorModule, data: DetectionData, settings: EvaluationSettings, folder: Path
+) -> dict[str, float | None]:
+    trainer, split = make_trainer("Scoring", settings.trainer, [], []), scored_split(settings.split)
+    (trainer.test if split == "test" else trainer.validate)(module, data, verbose=False)
+    return final_figures(trainer, module, data, split, keep_in=folder) if trainer.is_global_zero else {}
 
 
 def scored_split(split: str) -> str:

@@ -20,7 +20,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 import arraysed
-from arraysed.errors import DivergedError, InputError, error_line
+from arraysed.errors import InputError, error_line
 from arraysed.files import digest
 from arraysed.report.saved import INCIDENTAL
 
@@ -37,6 +37,8 @@ PATH_KEYS = (
     "out",
     "model",
 )
+
+PLUGINS = ("joblib", "submitit", "optuna")
 
 # A wheel carries conf/ and experiments/ inside the package. A checkout has them at its top.
 _PACKAGE = Path(arraysed.__file__).parent
@@ -55,7 +57,7 @@ def variant(overrides: Sequence[str]) -> str:
     telling = sorted(
         o
         for o in overrides
-        if not o.lstrip("+").startswith(("regime=", "system=", "seed=", "sweep=", *INCIDENTAL))
+        if not o.lstrip("+").startswith(("regime=", "system=", "seed=", "sweep=", "launcher=", *INCIDENTAL))
     )
     return f"_{digest(telling)[:6]}" if telling else ""
 
@@ -77,6 +79,8 @@ def run_hydra(command: str, task: Callable[[DictConfig], Any], arguments: list[s
             main()
     except MissingConfigException as error:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
+        if group in ("hydra/launcher", "hydra/sweeper") and name.startswith(PLUGINS):
+            raise InputError(f"{name} needs Hydra's plug-ins: pip install 'arraysed[sweeps]'") from None
         raise InputError(f"unknown {group} {name!r}; choose from {', '.join(error.options or [])}") from None
     except (HydraException, OmegaConfBaseException) as error:
         if unknown := re.match(r"Could not override '(data\.\w+)'", str(error)):
@@ -86,12 +90,10 @@ def run_hydra(command: str, task: Callable[[DictConfig], Any], arguments: list[s
 
 
 def _stop_on_bad_input(task: Callable[[DictConfig], Any], config: DictConfig) -> Any:
-    """Hydra would add a line of its own, and run the rest of a sweep into the same fault."""
+    """Hydra would add a line of its own."""
     try:
         return task(config)
-    except DivergedError:
-        raise  # It is this job's alone, so the sweep goes on.
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(error_line(error))
 
 

@@ -1,45 +1,44 @@
 """One job from start to end: check the data, train, score, export."""
 
-from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lightning import seed_everything
-from lightning.pytorch.callbacks import ModelCheckpoint
-from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 
-from arraysed import bundle
+from arraysed.cache import in_use
 from arraysed.corpora import Corpus
 from arraysed.corpora.splits import write_splits
 from arraysed.detector import Detector, DetectorSettings
 from arraysed.errors import InputError
 from arraysed.export.checkpoint import load_detector
-from arraysed.files import lock_beside
+from arraysed.files import held_lock
 from arraysed.report import saved
 from arraysed.separation import SEPARATORS
 from arraysed.training.datamodule import DetectionData, channel_notes, plan_channels
-from arraysed.training.detector_module import SELECTION_KEY, DetectorModule
-from arraysed.training.example import make_example
+from arraysed.training.detector_module import DetectorModule
 from arraysed.training.feature_cache import FeatureCache
 from arraysed.training.fine_tuning import fitted_config, start_from
+from arraysed.training.fitting import curve_loggers, detector_checkpoints, fit_and_score
+from arraysed.training.job_folder import claim, is_finished
 from arraysed.training.loading import check_audio, load_corpus, with_mp3_decoded
-from arraysed.training.results import class_rows, final_figures
+from arraysed.training.ranks import on_every_rank
+from arraysed.training.results import class_rows
 from arraysed.training.settings import JobSettings
 from arraysed.training.shared_prior import remixes, shared_prior
-from arraysed.training.tracking import log_results, wandb_run
+from arraysed.training.tracking import wandb_mode, wandb_run
 from arraysed.training.trainer import make_trainer
 from arraysed.training.true_sources import TrueSourceCache, check_images
 
 
 def run_job(config: dict[str, Any], folder: Path) -> None:
-    """`config` is fully resolved. A folder that holds this job's results already is left as it is."""
+    """`config` is fully resolved. A finished job is left as it is, and one that was stopped goes on."""
     job, start = _settings(config), None
     if job.init_from:
         start = load_detector(path := Path(job.init_from).expanduser())
         job = _settings(config := fitted_config(config, start, path))
-    with lock_beside(folder / saved.METRICS):
-        if _is_finished(folder, config):
-            print(f"{folder} is already finished")
+    with held_lock(folder / saved.METRICS, f"runs {folder}"), in_use(Path(job.cache_dir)):
+        if is_finished(folder, config):
             return
         corpus = with_mp3_decoded(load_corpus(job.data), job.cache_dir)
         for note in channel_notes(corpus, plan_channels(corpus, job.regime.train_channels)):
@@ -49,29 +48,32 @@ def run_job(config: dict[str, Any], folder: Path) -> None:
         module, lacks_prior = _untrained(corpus, job, start)
 
         # Whatever can be refused is refused now, before any training.
-        make_trainer(job.regime.name, job.trainer, [], [])
-        check_audio(corpus, job)
+        trainer = make_trainer(job.regime.name, job.trainer, [], [])
+        if job.loader.batch_size % trainer.world_size:
+            raise InputError(f"loader.batch_size must be a multiple of the {trainer.world_size} devices")
+        checksum = check_audio(corpus, job)
         if job.regime.true_sources:
             check_images(corpus, job.front_end.sample_rate)
         if lacks_prior:
             remixes(corpus, job)
+        wandb_mode(job.wandb)
+        run_id = claim(folder, config, checksum)
 
         print(f"\n{job.regime.name}, seed {job.seed}: {folder}", flush=True)
-        with wandb_run(
-            job.wandb, job.run_dir, job.regime.name, f"{job.regime.name}_seed{job.seed}", config, folder
-        ) as run:
-            saved.write_config(folder, config)
+        if done := detector_checkpoints(folder, job).updates_done:
+            print(f"Resuming from its checkpoint at update {done}", flush=True)
+        name = f"{job.regime.name}_seed{job.seed}"
+        with wandb_run(job.wandb, run_id, job.regime.name, name, config, folder) as tracker:
             if corpus.has_made_splits:
                 write_splits(folder / saved.SPLITS, corpus)
             metrics: dict[str, Any] = {}
             if lacks_prior:
-                loggers = [WandbLogger(experiment=run), CSVLogger(folder, "curves", "prior")]
-                weights, metrics = shared_prior(corpus, job, loggers)
+                weights, metrics = shared_prior(corpus, job, partial(curve_loggers, tracker, folder, "prior"))
                 module.detector.front_end.load_state_dict(weights)
-            loggers = [WandbLogger(experiment=run), CSVLogger(folder, "curves", "detector")]
-            metrics |= _train_and_export(module, corpus, job, folder, loggers)
-            saved.write_metrics(folder, metrics)
-            log_results(run, metrics, class_rows(metrics, corpus.classes), folder / saved.MODEL)
+            data = _prepared_data(module, corpus, job)
+            metrics |= on_every_rank(trainer, partial(fit_and_score, module, data, job, folder, tracker))
+            tracker.log_results(metrics, class_rows(metrics, corpus.classes), folder / saved.MODEL)
+        saved.write_metrics(folder, metrics)
 
 
 def _settings(config: dict[str, Any]) -> JobSettings:
@@ -97,52 +99,10 @@ def _untrained(corpus: Corpus, job: JobSettings, start: Detector | None) -> tupl
     return module, bool(module.detector.front_end.state_dict())
 
 
-def _is_finished(folder: Path, config: Mapping[str, Any]) -> bool:
-    if (folder / saved.METRICS).exists():
-        if not saved.differences([saved.read_config(folder), config]):
-            return True
-        raise InputError(f"{folder} holds the results of another config; choose another run_dir")
-    if any(folder.glob("checkpoints/*.ckpt")) or (folder / saved.MODEL).exists():
-        raise InputError(
-            f"{folder} holds the weights of an unfinished job; delete it or choose another run_dir"
-        )
-    return False
-
-
-def _train_and_export(
-    module: DetectorModule, corpus: Corpus, job: JobSettings, folder: Path, loggers: list[Logger]
-) -> dict[str, float | None]:
-    """Fit, go back to the checkpoint that was best on validation, save it, and only then test it."""
-    detector = module.detector
-    cache = (TrueSourceCache if job.regime.true_sources else FeatureCache)(
-        Path(job.cache_dir), detector.front_end
-    )
-    data = DetectionData(
-        corpus,
-        cache,
-        plan_channels(corpus, job.regime.train_channels),
-        job.loader,
-        job.seed,
-        job.regime.train_subsets,
-    )
-    options: dict[str, Any] = {"dirpath": folder / "checkpoints", "save_on_train_epoch_end": False}
-    best = ModelCheckpoint(filename="best", monitor=SELECTION_KEY, mode="max", **options)
-    last = ModelCheckpoint(filename="last", **options)  # Unmonitored, or it would stop at the best epoch.
-    trainer = make_trainer(job.regime.name, job.trainer, loggers, [best, last])
-    seed_everything(job.seed, verbose=False)  # again, so that it matters not whether the prior was cached
-    trainer.fit(module, data)
-    updates = trainer.global_step
-
-    trainer.validate(module, data, best.best_model_path or None, verbose=False, weights_only=True)
-    if not data.thresholds:
-        raise InputError("validation is switched off, but the thresholds are tuned on it")
-    metrics = final_figures(trainer, module, data, "val")
-    if unseen := [n for n in data.thresholds if metrics[f"val/f1/{n}ch/all"] is None]:
-        print(f"No validation batch had {unseen} channels, so those thresholds stay at 0.5")
-    detector.thresholds, detector.validation_f1 = data.thresholds, data.validation_f1
-    bundle.save(detector, folder / saved.MODEL)
-
-    trainer.test(module, data, verbose=False)
-    if not job.regime.true_sources:  # Its network has never heard the separator.
-        saved.write_example(folder, make_example(bundle.load(folder / saved.MODEL), data.segments["test"]))
-    return metrics | final_figures(trainer, module, data, "test", keep_in=folder) | {"updates": updates}
+def _prepared_data(module: DetectorModule, corpus: Corpus, job: JobSettings) -> DetectionData:
+    kind = TrueSourceCache if job.regime.true_sources else FeatureCache
+    cache = kind(Path(job.cache_dir), module.detector.front_end)
+    channels = plan_channels(corpus, job.regime.train_channels)
+    data = DetectionData(corpus, cache, channels, job.loader, job.seed, job.regime.train_subsets)
+    data.prepare_data()
+    return data

@@ -1,6 +1,7 @@
 """From a `data` config to a corpus whose every file can be read."""
 
 import inspect
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,12 @@ import soundfile
 from hydra.utils import get_method
 
 from arraysed.audio import audio_info, stream_audio
+from arraysed.cache import built_once
 from arraysed.corpora import Corpus
 from arraysed.corpora.inspection import look_alikes
 from arraysed.errors import InputError
 from arraysed.events import Recording
-from arraysed.files import built_once, digest, file_identity
+from arraysed.files import digest, file_identity, write_text
 from arraysed.parallel import thread_map
 from arraysed.text_tables import printable
 from arraysed.training.segments import cut_segments
@@ -56,13 +58,26 @@ def with_mp3_decoded(corpus: Corpus, cache_dir: str) -> Corpus:
     )
 
 
-def check_audio(corpus: Corpus, job: JobSettings) -> None:
-    """Read every segment, since a header does not show NaNs or damage. The cache remembers a pass."""
+def check_audio(corpus: Corpus, job: JobSettings) -> str:
+    """Read every segment, since a header does not show NaNs or damage. The cache remembers a pass.
+
+    Returns a checksum of the audio, labels and splits, which a copy of the data set shares.
+    """
     recordings = corpus.recordings
-    segments = cut_segments(recordings, job.loader.segment_seconds)
+
+    def checksum(recording: Recording) -> int:
+        total = 0
+        for segment in cut_segments([recording], 10):
+            total = zlib.crc32(segment.audio(recording.sample_rate).numpy().tobytes(), total)
+        return total
 
     def read_all(marker: Path) -> None:
-        thread_map(lambda segment: segment.audio(job.front_end.sample_rate).shape, segments, "Checking audio")
-        marker.touch()
+        write_text(marker, digest(thread_map(checksum, recordings, "Checking audio")))
 
-    built_once(Path(job.cache_dir, "checked", digest([file_identity(r.path) for r in recordings])), read_all)
+    key = digest([file_identity(r.path) for r in recordings])
+    audio = built_once(Path(job.cache_dir, "checked", key), read_all).read_text()
+    labels = {
+        split: [[(e.onset, e.offset, e.label) for e in recording.events] for recording in part]
+        for split, part in corpus.splits.items()
+    }
+    return digest(audio, labels, corpus.classes)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from lightning import LightningModule
 
-from arraysed.errors import DivergedError, InputError
+from arraysed.errors import InputError
 from arraysed.training.settings import OptimizerSettings
 
 
@@ -34,13 +34,20 @@ class Optimised(LightningModule):
             {"scheduler": torch.optim.lr_scheduler.LambdaLR(optimizer, lr_factor), "interval": "step"}
         ]
 
+    def on_before_backward(self, loss: torch.Tensor) -> None:
+        if not loss.isfinite():  # Lightning would train on through NaN.
+            self._diverged("loss")
+
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         norm = torch.nn.utils.clip_grad_norm_(self.parameters(), self.optimizer_settings.max_gradient_norm)
-        # Lightning would train on through NaN. Under float16, its scaler expects overflows and skips them.
+        # Under float16, the scaler expects overflows and skips them.
         if not norm.isfinite() and getattr(self.trainer.precision_plugin, "scaler", None) is None:
-            raise DivergedError(
-                f"the gradient is not finite at update {self.global_step + 1}; try a lower learning rate"
-            )
+            self._diverged("gradient")
+
+    def _diverged(self, what: str) -> None:
+        raise InputError(
+            f"the {what} is not finite at update {self.global_step + 1}; try a lower learning rate"
+        )
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         # Asked to stop, Lightning validates first. At max_steps in mid-epoch it would not.

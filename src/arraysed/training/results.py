@@ -7,9 +7,8 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-import torch
+import numpy as np
 from lightning import Trainer
-from torch import Tensor
 
 from arraysed.frame_scores import FrameScores
 from arraysed.report.kept_scores import Take, write_scores
@@ -50,10 +49,10 @@ def class_rows(metrics: Mapping[str, float | None], classes: Sequence[str]) -> l
     ]
 
 
-def _takes(scores: Mapping[int, Tensor], data: DetectionData, split: str) -> dict[int, list[Take]]:
+def _takes(scores: Mapping[int, np.ndarray], data: DetectionData, split: str) -> dict[int, list[Take]]:
     """Each subset's segments joined again. A limit on batches ends a take at its first gap."""
     examples = data.dataset(split).examples
-    pieces: dict[tuple[int, str, int], dict[int, Tensor]] = defaultdict(dict)
+    pieces: dict[tuple[int, str, int], dict[int, np.ndarray]] = defaultdict(dict)
     for index in sorted(scores):
         segment, n_channels, _, subset = examples[index]
         pieces[n_channels, segment.recording.name, subset][segment.start] = scores[index]
@@ -62,7 +61,7 @@ def _takes(scores: Mapping[int, Tensor], data: DetectionData, split: str) -> dic
     for (n, name, _), by_start in pieces.items():
         if 0 in by_start:
             starts = takewhile(by_start.__contains__, count(0, len(by_start[0])))
-            joined, recording = torch.cat([by_start[start] for start in starts]).numpy(), recordings[name]
+            joined, recording = np.concatenate([by_start[start] for start in starts]), recordings[name]
             frames = FrameScores.on_grid(data.classes, joined, data.thresholds[n], recording.duration)
             takes.setdefault(n, []).append(Take(name, recording.events, frames))
     return takes

@@ -6,19 +6,19 @@ from statistics import fmean
 from typing import Any
 
 import torch
-import wandb
 from pydantic import ConfigDict
 
 from arraysed.corpora.mixtures import Mixture, find_mixtures
 from arraysed.errors import InputError
-from arraysed.files import digest, file_identity, lock_beside, write_json
+from arraysed.files import digest, file_identity, held_lock, write_json
 from arraysed.progress import progress_bar
 from arraysed.report import saved, separations
 from arraysed.separation import SEPARATORS, Separator, separate
 from arraysed.separation.quality import image_sdr
 from arraysed.settings import Settings
+from arraysed.training.job_folder import claim, is_finished
 from arraysed.training.settings import WandbSettings
-from arraysed.training.tracking import wandb_run
+from arraysed.training.tracking import table_of, wandb_mode, wandb_run
 
 
 class ComparisonSettings(Settings):
@@ -42,18 +42,12 @@ def run_comparison(config: dict[str, Any], folder: Path) -> None:
         file_identity(path) for mixture in mixtures for path in filter(None, [mixture.path, *mixture.images])
     ]
     config = config | {"mixtures_digest": digest(files)}
-    with lock_beside(folder / saved.METRICS):
-        if (folder / saved.METRICS).exists():
-            if not (folder / separations.CONFIG).exists() or saved.differences(
-                [separations.read_config(folder), config]
-            ):
-                raise InputError(
-                    f"{folder} holds the results of another config or data; choose another run_dir"
-                )
-            print(f"{folder} is already finished")
+    with held_lock(folder / saved.METRICS, f"runs {folder}"):
+        if is_finished(folder, config, separations.CONFIG):
             return
-        with wandb_run(job.wandb, job.run_dir, job.name, job.name, config, folder) as run:
-            saved.write_config(folder, config, separations.CONFIG)
+        wandb_mode(job.wandb)
+        run_id = claim(folder, config, config["mixtures_digest"], separations.CONFIG)
+        with wandb_run(job.wandb, run_id, job.name, job.name, config, folder) as tracker:
             rows = []
             with progress_bar(job.name, len(mixtures)) as bar:
                 for mixture in mixtures:
@@ -61,8 +55,8 @@ def run_comparison(config: dict[str, Any], folder: Path) -> None:
                     bar.update()
             metrics = separations.mean_figures(rows)
             write_json(folder / separations.ROWS, rows)
-            saved.write_metrics(folder, metrics)
-            run.log(metrics | {"mixtures": wandb.Table(list(rows[0]), [list(row.values()) for row in rows])})
+            tracker.log_metrics(metrics | {"mixtures": table_of(rows)})
+        saved.write_metrics(folder, metrics)
         print(f"{job.name}: mean image SDR {metrics['sdr/mean']:.1f} dB", flush=True)
 
 

@@ -58,6 +58,8 @@ class WandbSettings(Settings):
     project: str
     entity: str | None
     group: str | None
+    timeout: PositiveFloat
+    audio: bool
 
 
 class JobSettings(Settings):

@@ -1,18 +1,19 @@
 """The trained prior of a corpus: taken from the cache, or trained once and put there."""
 
-import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from lightning import seed_everything
-from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning import Trainer, seed_everything
 from lightning.pytorch.loggers import Logger
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from arraysed.cache import built_once
 from arraysed.corpora import Corpus
-from arraysed.files import built_once, digest, file_identity
+from arraysed.files import digest, file_identity, remove
 from arraysed.tensor_files import read_tensors, write_tensors
+from arraysed.training.checkpoints import Resumable
 from arraysed.training.prior_module import SELECTION_KEY, PriorModule
 from arraysed.training.remixes import Remixes
 from arraysed.training.settings import JobSettings
@@ -20,9 +21,11 @@ from arraysed.training.trainer import make_trainer
 
 VERSION = 1  # Raise it when the same settings would train another prior.
 
+Loggers = Callable[[int], list[Logger]]  # given the updates that are done already
+
 
 def shared_prior(
-    corpus: Corpus, job: JobSettings, loggers: list[Logger]
+    corpus: Corpus, job: JobSettings, loggers: Loggers
 ) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The front end's weights, and the prior's validation figures. The test split plays no part."""
     data = [
@@ -33,7 +36,8 @@ def shared_prior(
     front_end = job.front_end.model_dump(exclude={"n_mels"})
     key = digest(VERSION, front_end, job.neural_prior.training.model_dump(), data)
     path = Path(job.cache_dir, "priors", f"{key}.safetensors")
-    return read_tensors(built_once(path, lambda staged: _train(corpus, job, loggers, staged)))
+    progress = path.with_name(f".{key}.checkpoints")  # Whichever job comes next goes on from these.
+    return read_tensors(built_once(path, lambda staged: _train(corpus, job, loggers, progress, staged)))
 
 
 def remixes(corpus: Corpus, job: JobSettings) -> tuple[Remixes, Remixes]:
@@ -56,23 +60,45 @@ def remixes(corpus: Corpus, job: JobSettings) -> tuple[Remixes, Remixes]:
     return train, val
 
 
-def _train(corpus: Corpus, job: JobSettings, loggers: list[Logger], path: Path) -> None:
+class ConsecutiveBatches:
+    """The remixes in their order, cut into epochs. An epoch depends only on its number."""
+
+    def __init__(self, batch_size: int, n_batches: int, trainer: Trainer) -> None:
+        self.batch_size, self.n_batches, self.trainer = batch_size, n_batches, trainer
+
+    def __len__(self) -> int:
+        return self.n_batches
+
+    def __iter__(self) -> Iterator[list[int]]:
+        first = self.trainer.current_epoch * self.n_batches
+        for batch in range(first, first + self.n_batches):
+            yield list(range(batch * self.batch_size, (batch + 1) * self.batch_size))
+
+
+def _train(corpus: Corpus, job: JobSettings, loggers: Loggers, progress: Path, path: Path) -> None:
+    """On one device, whatever the detector has."""
     settings = job.neural_prior.training
-    train, val = (DataLoader(part, settings.batch_size) for part in remixes(corpus, job))
     seed_everything(settings.seed, verbose=False)
     module = PriorModule(job.front_end.model_dump(), settings.optimizer.model_dump())
+    devices = job.trainer.get("devices")
     options = {
         "accelerator": job.trainer.get("accelerator", "auto"),
-        "devices": job.trainer.get("devices", 1),
+        "devices": devices[:1] if isinstance(devices, list) else 1,
         "enable_progress_bar": job.trainer.get("enable_progress_bar", True),
         "max_steps": settings.max_steps,
-        "val_check_interval": min(settings.updates_per_epoch, settings.max_steps),
         "log_every_n_steps": 10,
         "num_sanity_val_steps": 0,
     }
-    with tempfile.TemporaryDirectory() as folder:
-        best = ModelCheckpoint(folder, monitor=SELECTION_KEY, mode="max", save_on_train_epoch_end=False)
-        make_trainer("Neural prior", options, loggers, [best]).fit(module, train, val)
-        module = PriorModule.load_from_checkpoint(best.best_model_path, "cpu", weights_only=True)
-    [figures] = make_trainer("Neural prior", options, [], []).validate(module, val, verbose=False)
+    checkpoints = Resumable(progress, SELECTION_KEY, settings.seed)
+    if done := checkpoints.updates_done:
+        print(f"Resuming the neural prior at update {done}", flush=True)
+    trainer = make_trainer("Neural prior", options, loggers(done), [checkpoints])
+    train, val = remixes(corpus, job)
+    batches = ConsecutiveBatches(settings.batch_size, settings.updates_per_epoch, trainer)
+    validation = DataLoader(val, settings.batch_size)
+    checkpoints.fit(trainer, module, DataLoader(train, batch_sampler=batches), validation)
+    module = PriorModule.load_from_checkpoint(checkpoints.best, "cpu", weights_only=True)
+    [figures] = make_trainer("Neural prior", options, [], []).validate(module, validation, verbose=False)
     write_tensors(path, module.front_end.state_dict(), figures)
+    checkpoints.last.unlink()  # first, so that a kill here leaves nothing to resume from
+    remove(progress)

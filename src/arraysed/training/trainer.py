@@ -1,33 +1,80 @@
 """Lightning's Trainer, set up the way both networks use it."""
 
+import logging
+import signal
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.loggers import Logger
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from torch import distributed
 
 from arraysed.errors import InputError
 from arraysed.progress import progress_bar
+from arraysed.training.checkpoints import WholeFileIO
+
+# Lightning's advice on choices that are deliberate here.
+QUIET_WARNINGS = (
+    ".*does not have many workers",
+    ".*is smaller than the logging interval",
+    ".*isinstance.treespec, LeafSpec",
+    ".*compute`` method of metric OverlapF1 was called before",  # A split lacks that many channels.
+    ".*Experiment logs directory .* exists and is not empty",
+    ".*It is recommended to use .*sync_dist=True",  # The figures come from counts that are summed already.
+    ".*but have no logger configured",  # on the later ranks
+)
+
+
+def quieten_lightning() -> None:
+    for logger in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(logger).setLevel(logging.WARNING)
+    for message in QUIET_WARNINGS:
+        warnings.filterwarnings("ignore", message)
+
+
+def is_first_rank() -> bool:
+    return not distributed.is_initialized() or distributed.get_rank() == 0
 
 
 def make_trainer(
     title: str, options: Mapping[str, Any], loggers: Sequence[Logger], callbacks: list[Callback]
 ) -> Trainer:
+    """With several devices, it runs only inside `ranks.on_every_rank`."""
+    if options.get("strategy", "auto") not in ("auto", "ddp") or options.get("num_nodes", 1) != 1:
+        raise InputError("a job runs on one machine, with trainer.strategy auto or ddp")
     defaults: dict[str, Any] = {
         "enable_model_summary": False,
         "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in callbacks),
         "logger": list(loggers),
+        "use_distributed_sampler": False,  # It would pad evaluation with repeats.
+        "plugins": [WholeFileIO(), LightningEnvironment()],  # Under Slurm too, ranks and requeueing are ours.
     }
-    bars = [WholeRunBar(title)] if options.get("enable_progress_bar", True) else []
+    has_bar = options.get("enable_progress_bar", True) and is_first_rank()
+    # DDP would send batch norm's statistics round in validation too, where ranks differ in their batches.
+    strategy = DDPStrategy(broadcast_buffers=False) if distributed.is_initialized() else "auto"
+    chosen: dict[str, Any] = {**defaults, **options, "enable_progress_bar": has_bar, "strategy": strategy}
+    bars = [WholeRunBar(title)] if has_bar else []
     try:
-        trainer = Trainer(callbacks=[*callbacks, *bars], **(defaults | dict(options)))
+        return Trainer(callbacks=[*callbacks, KeepsSigterm(), *bars], **chosen)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"trainer: {error}") from None
-    if trainer.world_size > 1:
-        raise InputError("a job trains on one device: set trainer.devices=1")
-    return trainer
+
+
+class KeepsSigterm(Callback):
+    """Lightning answers SIGTERM by exiting as if all was well, before submitit can requeue the job."""
+
+    def setup(self, *_: Any, **__: Any) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, *_: Any, **__: Any) -> None:
+        signal.signal(signal.SIGTERM, self.handler)
+
+    on_validation_start = on_test_start = on_train_start
 
 
 class WholeRunBar(ProgressBar):
