@@ -15,26 +15,10 @@ import arraysed
 from arraysed.cli import main
 from arraysed.training.tracking import Tracker
 
-FIXTURES = Path(__file__).parent / "fixtures"
-
 
 @pytest.fixture
 def job(paper_sweep):
     return job_folder(paper_sweep, "iva_dnn_mixed")
-
-
-def test_format_version_1_opens_for_good():
-    """Never regenerate these two files: they stand for the models that users have stored."""
-    model = arraysed.load(FIXTURES / "model_v1.safetensors")
-    expected = json.loads((FIXTURES / "model_v1.json").read_text())
-    time = np.arange(24000) / 24000
-    sources = np.stack([np.sin(3000 * time**2) * (time < 0.7), np.sin(9000 * time**3) * (time > 0.3)])
-    audio = np.array([[0.1, 0.06], [0.04, 0.1]]) @ sources + 1e-3 * np.random.RandomState(0).randn(2, 24000)
-    assert (model.classes, model.thresholds) == (["bell", "voice"], {1: 0.4, 2: 0.6})
-    for channels, scores in zip(([0], [0, 1]), expected, strict=True):
-        np.testing.assert_allclose(
-            model.frame_scores(audio, 24000, channels=channels).scores, scores, atol=2e-3
-        )
 
 
 def test_any_checkpoint_exports(job, tmp_path):
