@@ -29,10 +29,10 @@ def ablation(tiny_job, tmp_path_factory):
 def test_the_ablation_is_reported_by_regime(ablation):
     with (ablation / "differences.csv").open() as file:
         rows = list(csv.DictReader(file))
-    parts = ("one_mic", "four_mics", "no_augment", "iva", "true_sources")
+    parts = ("one_mic", "no_augment", "iva", "true_sources")
     assert {row["group"] for row in rows} == {"sed_1ch", "best", *(f"best_{part}" for part in parts)}
     assert {row["baseline"] for row in rows} == {"sed_1ch"}
-    assert len({path.read_bytes() for path in ablation.glob("*/model.safetensors")}) == 7
+    assert len({path.read_bytes() for path in ablation.glob("*/model.safetensors")}) == 6
     assert "Directions, with the detector of best" in (ablation / "report.html").read_text()
 
 

@@ -77,7 +77,7 @@ def test_onnx_matches_torch_at_any_length(paper_sweep, tmp_path, regime, n_chann
 
 @pytest.mark.parametrize(("offline", "n_artifacts"), [(False, 1), (True, 0)])
 def test_online_runs_store_the_model(job, offline, n_artifacts):
-    run = Mock(offline=offline, disabled=False)
+    run = Mock(offline=offline)
     Tracker(run).log_results({}, [{"class": "a"}], job / "model.safetensors")
     assert [call.args for call in run.log_artifact.call_args_list] == [
         (job / "model.safetensors",)

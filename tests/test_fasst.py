@@ -385,7 +385,7 @@ def test_a_regime_can_use_fasst_and_its_model_needs_no_other_file(tiny_job, tmp_
     atoms.unlink()
     model = arraysed.load(tmp_path / "job" / "model.safetensors")
     assert [model.front_end(0.1 * modulated_noise(n, 8000)[None]).shape[1] for n in (1, 3)] == [1, 2]
-    assert "covers models with IVA" in error_line(
+    assert "covers models with the separators iva and directions" in error_line(
         "export", tmp_path / "job" / "model.safetensors", "--onnx", tmp_path / "a.onnx"
     )
 

@@ -17,6 +17,8 @@ from builders import error_line, job_folder, wandb_records
 
 from arraysed.cli import main
 from arraysed.export.checkpoint import read_checkpoint
+from arraysed.report import saved
+from arraysed.report.groups import group_jobs
 from arraysed.training.optimised import Optimised
 
 CHECKOUT = Path(__file__).parents[1]
@@ -114,6 +116,19 @@ def test_changes_are_never_resumed_into(tiny_corpus, tiny_job, tmp_path, stop_at
     main(arguments)
     assert json.loads((job / "metrics.json").read_text())["updates"] == 5
     assert not (job / "failure.txt").exists()
+    soundfile.write(path, audio / 2, rate)
+    assert "audio or labels that have changed" in error_line(*arguments)
+    main([*arguments, "seed=1", f"run_dir={tmp_path / 'other'}"])
+    assert len(group_jobs(saved.find_jobs(tmp_path)[0])) == 2
+
+
+def test_a_resumed_job_keeps_its_prior_when_the_cache_is_lost(paper_sweep, tiny_job, tmp_path, stop_at):
+    arguments = ["train", "regime=iva_dnn_4ch", *tiny_job, "wandb.mode=disabled", f"run_dir={tmp_path}/job"]
+    stop_at(3)
+    interrupted(arguments)
+    main([*arguments, f"cache_dir={tmp_path}/empty"])
+    assert not (tmp_path / "empty" / "priors").exists()
+    assert results(tmp_path / "job") == results(job_folder(paper_sweep, "iva_dnn_4ch"))
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(paper_sweep, tiny_job, tmp_path, stop_at):
@@ -134,14 +149,16 @@ def test_a_full_disk_leaves_the_last_checkpoint(paper_sweep, tiny_job, tmp_path,
     assert results(tmp_path) == results(job_folder(paper_sweep, "sed_1ch"))
 
 
-def test_sigterm_ends_a_sweep_with_the_command_that_continues_it(tiny_job, tmp_path):
+@pytest.mark.parametrize("devices", [1, 2])
+def test_sigterm_ends_a_sweep_with_the_command_that_continues_it(tiny_job, tmp_path, devices):
     command = [*ARRAYSED, "train", "-m", *tiny_job, "trainer.max_steps=99999", "wandb.mode=disabled"]
+    command += [f"trainer.devices={devices}"]  # The ranks hold the pipe open until they have gone too.
     sweep = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
     while sweep.poll() is None and not any(tmp_path.rglob("last.ckpt")):
         time.sleep(0.05)
     sweep.terminate()
     [folder] = tmp_path.glob("outputs/*")
-    assert sweep.communicate(timeout=60)[1].strip().endswith(f" run_dir=outputs/{folder.name}")
+    assert f" run_dir=outputs/{folder.name}\n" in sweep.communicate(timeout=60)[1]
     assert sweep.returncode == 130
 
 

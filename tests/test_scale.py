@@ -83,3 +83,12 @@ def test_a_search_follows_validation_and_can_be_continued(tiny_job, tmp_path, ca
     scores = [metrics(path.parent)["val/f1_as_trained"] for path in tmp_path.glob("*/metrics.json")]
     assert len(set(scores)) == 3
     assert f"Best on validation, with F1 {100 * max(scores):.1f}: " in output.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("rates", "is_reported"), [("1e30,0.01", True), ("1e30,1e31", False)])
+def test_a_search_outlives_failed_trials(tiny_job, tmp_path, rates, is_reported):
+    search = ["sweep=search", "hydra.sweeper.n_trials=4", f"optimizer.lr=choice({rates})", "regime=sed_1ch"]
+    result = run("train", *search, *tiny_job, "wandb.mode=disabled", f"run_dir={tmp_path}")
+    assert "not finite" in result.stderr.splitlines()[-1]
+    assert "Traceback" not in result.stderr
+    assert (tmp_path / "report.html").exists() == is_reported

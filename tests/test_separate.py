@@ -77,7 +77,7 @@ def test_gradients_reach_the_waveform():
         ({"sample_rate": 0}, "sample rate"),
         ({"n_sources": 4}, "finds 3 sources"),
         ({"n_sources": 0}, "at least 1"),
-        ({"method": "ica"}, "unknown separator 'ica'; choose from fasst, iva, music"),
+        ({"method": "ica"}, "unknown separator 'ica'; choose from directions, fasst, iva, music"),
         ({"iterations": 3}, "iterations"),
     ],
 )

@@ -211,6 +211,7 @@ def test_results_are_never_overwritten(paper_sweep, tiny_job, tmp_path, capsys):
         ("loader.batch_size=0", "loader.batch_size"),
         ("seed=1,2", "--multirun"),
         ("wandb.mode=online", "needs a login"),
+        ("+hydra.job.env_set.WANDB_API_KEY=abc", "oc.env"),
         ("regime=iva_dnn_4ch neural_prior.training.remix_seconds=11", "single-event stretches"),
     ],
 )

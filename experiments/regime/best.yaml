@@ -7,8 +7,6 @@ regime:
   name: best
   train_channels: [1, 2, 3, 4]
   train_subsets: 1  # of each size, from each segment, so that the sizes get equal turns
-separator:
-  n_iter: 2  # in the demo too
 augment:  # drawn for each source
   gain_db: 5
   eq_db: 6

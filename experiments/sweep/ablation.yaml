@@ -4,4 +4,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      regime: sed_1ch,best,ablation/one_mic,ablation/four_mics,ablation/no_augment,ablation/iva,ablation/true_sources
+      regime: sed_1ch,best,ablation/one_mic,ablation/no_augment,ablation/iva,ablation/true_sources

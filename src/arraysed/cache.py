@@ -21,12 +21,14 @@ def built_once(path: Path, build: Callable[[Path], object]) -> Path:
     """Have `build` write a file or folder, unless it is there and unchanged. Other processes wait for it."""
     seal, staged = path.with_name(f".{path.name}.seal"), path.with_name(f".{path.name}")
     with held_lock(path, f"builds {path.parent.name}/{path.name}"):
+        if path.exists() and not seal.exists():  # Seals are written first, so this is whole but older.
+            _seal(path, seal)
         if not _matches(path, seal):
             remove(staged)  # what a killed process left
             try:
                 build(staged)
                 flush(staged)
-                write_json(seal, {name: _stamp(staged / name) for name in _names(staged)})
+                _seal(staged, seal)
                 remove(path)
                 staged.rename(path)
             finally:
@@ -34,8 +36,9 @@ def built_once(path: Path, build: Callable[[Path], object]) -> Path:
     return path
 
 
-def _names(path: Path) -> list[str]:
-    return [file.relative_to(path).as_posix() for file in visible_files(path)] if path.is_dir() else ["."]
+def _seal(path: Path, seal: Path) -> None:
+    files = visible_files(path) if path.is_dir() else [path]
+    write_json(seal, {file.relative_to(path).as_posix(): _stamp(file) for file in files})
 
 
 def _stamp(file: Path) -> list[int]:

@@ -1,5 +1,6 @@
 """Typed settings, checked where they come in from a config or a model file."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +9,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from arraysed.errors import InputError
+
+SECRET_KEY = re.compile(r"(^|[_.+])(api_?key|token|secret|password)$", re.IGNORECASE)
 
 
 class Settings(BaseModel):

@@ -7,5 +7,3 @@ defaults:
 
 regime:
   name: best_iva
-separator:
-  n_iter: 20

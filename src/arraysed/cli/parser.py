@@ -56,7 +56,7 @@ def make_parser() -> ArgumentParser:
         "--sources",
         type=int,
         metavar="N",
-        help="default: one a channel for iva, one more for fasst, five for directions",
+        help="default: one a channel for iva, one more for fasst, four and the background for directions",
     )
     add("--channels", type=_channels, metavar="0,1,...", help="the microphones to use; default: all, up to 8")
     add(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from arraysed.report.saved import Job, differences, flattened
+from arraysed.report.saved import Job, differences, flattened, read_origin
 from arraysed.scoring.tables import FRAME_F1, Measure
 
 PAPER_ORDER = ("sed_1ch", "iva_4ch", "iva_mixed", "iva_dnn_4ch", "iva_dnn_mixed")
@@ -56,9 +56,14 @@ def group_jobs(jobs: Sequence[Job]) -> list[Group]:
     """Groups are named by regime and by whatever else varies, so that unlike jobs are never averaged."""
     jobs = sorted(jobs, key=_order)
     settings = [dict(flattened(job.config)) for job in jobs]
+    checksums = [read_origin(job.folder).get("data", "")[:6] for job in jobs]
+    if len(set(filter(None, checksums))) > 1:  # The same settings can lead to other audio or labels.
+        settings = [
+            own | {"data.checksum": checksum} for own, checksum in zip(settings, checksums, strict=True)
+        ]
     variants = ["" for _ in jobs]
     # The data set comes first, since it brings other settings with it and is the better name for them.
-    for key in ["data._target_", *differences([job.config for job in jobs])]:
+    for key in ["data._target_", *differences([job.config for job in jobs]), "data.checksum"]:
         extended = [f"{known} {key}={job.get(key)}" for known, job in zip(variants, settings, strict=True)]
         # A key is named only if it tells more jobs apart. Regimes have their own recipes anyway.
         context = [job.regime if key.startswith(RECIPE) else "" for job in jobs]

@@ -20,6 +20,7 @@ EVALUATION = "evaluation.yaml"
 MODEL = "model.safetensors"
 SPLITS = "splits.csv"
 EXAMPLE = "example.safetensors"
+ORIGIN = "origin.json"  # checksums of the data and the front end, and the W&B id
 FAILURE = "failure.txt"  # the cause in one line, then any traceback
 METRICS = "metrics.json"  # Written last: a job that has it is finished.
 
@@ -123,16 +124,22 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
+def read_origin(folder: Path) -> dict[str, str]:
+    return _read_mapping(folder / ORIGIN, json.loads) if (folder / ORIGIN).exists() else {}
+
+
 def read_job(folder: Path) -> Job:
     return Job(folder, read_config(folder), _read_mapping(folder / METRICS, json.loads))
 
 
-def failure_of(folder: Path) -> str:
-    return (folder / FAILURE).read_text(encoding="utf-8", errors="replace").partition("\n")[0]
+def cause_in(record: Path) -> str:
+    return record.read_text(encoding="utf-8", errors="replace").partition("\n")[0]
 
 
 def why_unfinished(folder: Path) -> str:
-    return f"it failed: {failure_of(folder)}" if (folder / FAILURE).exists() else "it has not finished"
+    return (
+        f"it failed: {cause_in(folder / FAILURE)}" if (folder / FAILURE).exists() else "it has not finished"
+    )
 
 
 def job_folders(folder: Path, config_name: str) -> list[Path]:

@@ -25,8 +25,11 @@ def _report(folder: Path, config: DictConfig) -> None:
 
     if groups := publish(folder):
         log_summary(folder, groups, resolved(config.wandb))
-    if "optuna" in config.hydra.sweeper._target_:
-        found = read_yaml(folder / "optimization_results.yaml")
+    if (
+        "optuna" in config.hydra.sweeper._target_
+        and (outcome := folder / "optimization_results.yaml").exists()
+    ):
+        found = read_yaml(outcome)
         overrides = " ".join(f"{key}={value}" for key, value in found["best_params"].items())
         print(f"Best on validation, with F1 {100 * found['best_value']:.1f}: {overrides}")
 

@@ -23,6 +23,7 @@ import arraysed
 from arraysed.errors import InputError, error_line
 from arraysed.files import digest
 from arraysed.report.saved import INCIDENTAL
+from arraysed.settings import SECRET_KEY
 
 PATH_KEYS = (
     "data.root",
@@ -66,6 +67,9 @@ OmegaConf.register_new_resolver("variant", variant, replace=True)
 
 
 def run_hydra(command: str, task: Callable[[DictConfig], Any], arguments: list[str]) -> None:
+    for key, _, value in (argument.partition("=") for argument in arguments):
+        if SECRET_KEY.search(key) and value and "${" not in value:
+            raise InputError(f"the command line is saved with the results, so pass {key}='${{oc.env:NAME}}'")
     Plugins.instance().register(ExperimentsPath)
     guarded = update_wrapper(partial(_stop_on_bad_input, task), task)
     main = hydra.main(str(CONFIG_ROOT / "conf"), command, version_base="1.3")(guarded)

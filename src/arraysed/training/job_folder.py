@@ -1,7 +1,5 @@
 """What a job may do with its folder: skip it, go on with it, start it, or leave it alone."""
 
-import json
-import re
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,10 +8,9 @@ from typing import Any
 from arraysed.errors import InputError
 from arraysed.files import write_json
 from arraysed.report import saved
-from arraysed.settings import read_yaml
+from arraysed.settings import SECRET_KEY, read_yaml
 
-ORIGIN = "origin.json"  # the data's checksum, and the W&B run
-SECRET_KEY = re.compile(r"(^|_)(api_?key|token|secret|password)$", re.IGNORECASE)
+INPUTS = {"data": "audio or labels", "front_end": "separator files"}
 
 
 def without_secrets(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -28,34 +25,47 @@ def without_secrets(config: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+class FolderTakenError(InputError):
+    """The folder is another job's, which is none the worse for it."""
+
+
 def is_finished(folder: Path, config: Mapping[str, Any], name: str = saved.CONFIG) -> bool:
     """Refuses a folder with another config's results or weights."""
     has_results = (folder / saved.METRICS).exists()
-    if has_results or _has_weights(folder):
-        changed = _changes(folder / name, config)
-        if changed:
-            raise InputError(
-                f"{folder} holds the {'results' if has_results else 'weights'} of another config "
-                f"({', '.join(changed[:5])}); choose another run_dir"
-            )
-    if has_results:
-        print(f"{folder} is already finished")
+    if (has_results or _has_weights(folder)) and (changed := _changes(folder / name, config)):
+        raise FolderTakenError(
+            f"{folder} holds the {'results' if has_results else 'weights'} of another config "
+            f"({', '.join(changed[:5])}); choose another run_dir"
+        )
     return has_results
 
 
-def claim(folder: Path, config: Mapping[str, Any], data: str, name: str = saved.CONFIG) -> str:
+def check_inputs(folder: Path, checksums: Mapping[str, str]) -> None:
+    """Refuses a folder whose weights come from other files than the config now leads to."""
+    origin = saved.read_origin(folder)
+    if _has_weights(folder) or (folder / saved.METRICS).exists():
+        for key, checksum in checksums.items():
+            if origin.get(key) != checksum:
+                cause = (
+                    f"with {INPUTS[key]} that have changed since"
+                    if origin
+                    else "by a version that could not resume"
+                )
+                raise FolderTakenError(f"{folder} was trained {cause}; choose another run_dir")
+
+
+def claim(
+    folder: Path, config: Mapping[str, Any], checksums: Mapping[str, str], name: str = saved.CONFIG
+) -> str:
     """Note what the job is made from, and return its W&B id: that of an earlier attempt, if there was one."""
-    origin = json.loads((folder / ORIGIN).read_bytes()) if (folder / ORIGIN).exists() else {}
-    if origin.get("data") == data and not _changes(folder / name, config):
-        return str(origin["wandb_id"])
-    if _has_weights(folder):
-        cause = (
-            "on audio or labels that have changed since" if origin else "by a version that could not resume"
-        )
-        raise InputError(f"{folder} holds weights that were trained {cause}; choose another run_dir")
-    (folder / ORIGIN).unlink(missing_ok=True)
+    check_inputs(folder, checksums)
+    (folder / saved.FAILURE).unlink(missing_ok=True)
+    origin = saved.read_origin(folder)
+    if origin and checksums.items() <= origin.items() and not _changes(folder / name, config):
+        return origin["wandb_id"]
+    (folder / saved.ORIGIN).unlink(missing_ok=True)
     saved.write_config(folder, without_secrets(config), name)
-    write_json(folder / ORIGIN, {"data": data, "wandb_id": (run_id := secrets.token_hex(6))})
+    write_json(folder / saved.ORIGIN, {**checksums, "wandb_id": (run_id := secrets.token_hex(6))})
     return run_id
 
 

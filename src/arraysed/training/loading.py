@@ -74,7 +74,7 @@ def check_audio(corpus: Corpus, job: JobSettings) -> str:
     def read_all(marker: Path) -> None:
         write_text(marker, digest(thread_map(checksum, recordings, "Checking audio")))
 
-    key = digest([file_identity(r.path) for r in recordings])
+    key = digest("checksum", [file_identity(r.path) for r in recordings])
     audio = built_once(Path(job.cache_dir, "checked", key), read_all).read_text()
     labels = {
         split: [[(e.onset, e.offset, e.label) for e in recording.events] for recording in part]

@@ -44,9 +44,10 @@ def run_comparison(config: dict[str, Any], folder: Path) -> None:
     config = config | {"mixtures_digest": digest(files)}
     with held_lock(folder / saved.METRICS, f"runs {folder}"):
         if is_finished(folder, config, separations.CONFIG):
+            print(f"{folder} is already finished")
             return
         wandb_mode(job.wandb)
-        run_id = claim(folder, config, config["mixtures_digest"], separations.CONFIG)
+        run_id = claim(folder, config, {}, separations.CONFIG)
         with wandb_run(job.wandb, run_id, job.name, job.name, config, folder) as tracker:
             rows = []
             with progress_bar(job.name, len(mixtures)) as bar:

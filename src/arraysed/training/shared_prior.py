@@ -33,7 +33,7 @@ def shared_prior(
         for split in ("train", "val")
         for r in corpus.splits[split]
     ]
-    front_end = job.front_end.model_dump(exclude={"n_mels"})
+    front_end = job.front_end.model_dump(exclude={"n_mels"}, exclude_defaults=True)
     key = digest(VERSION, front_end, job.neural_prior.training.model_dump(), data)
     path = Path(job.cache_dir, "priors", f"{key}.safetensors")
     progress = path.with_name(f".{key}.checkpoints")  # Whichever job comes next goes on from these.

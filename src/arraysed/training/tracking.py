@@ -51,7 +51,7 @@ class Tracker(Logger):
         if self.run:
             with self.forgiving():
                 self.run.summary.update(known)
-                if not self.run.offline and not self.run.disabled:
+                if not self.run.offline:
                     self.run.log_artifact(model, name=f"model-{self.run.id}", type="model")
 
 
@@ -80,6 +80,9 @@ def wandb_run(
 ) -> Iterator[Tracker]:
     """Starts or continues the run `run_id`, and finishes it; or the next job of a sweep would join it."""
     mode, tracker = wandb_mode(settings), Tracker(None)
+    if mode == "disabled":
+        yield tracker
+        return
     upload = f"logging offline. To upload later: wandb sync {folder}/wandb/offline-run-*"
     options: dict[str, Any] = {
         "id": run_id,

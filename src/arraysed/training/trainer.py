@@ -26,6 +26,7 @@ QUIET_WARNINGS = (
     ".*compute`` method of metric OverlapF1 was called before",  # A split lacks that many channels.
     ".*Experiment logs directory .* exists and is not empty",
     ".*It is recommended to use .*sync_dist=True",  # The figures come from counts that are summed already.
+    ".*broadcast_buffers",  # Older torch lacks what replaces it.
     ".*but have no logger configured",  # on the later ranks
 )
 

@@ -5,6 +5,7 @@ from copy import copy
 import torch
 from torch import Tensor
 
+from arraysed.audio import check_sample_rate
 from arraysed.errors import InputError
 from arraysed.separation.base import (
     SEPARATORS,
@@ -33,22 +34,25 @@ SOFTNESS = 0.7  # Posteriors are surer than they should be, so they are raised t
 
 @SEPARATORS.register("directions")
 class DirectionMixture(Separator):
-    """`n_sources` from any 2 to 8 microphones: one for each direction, and last the diffuse background.
+    """`n_sources` from any 2 to 8 microphones, each from one direction.
 
-    It fits masks to each mixture, and no gradient flows through them. One channel comes back as it is.
+    With `background`, the last is instead the diffuse sound, which is otherwise shared out among them. It
+    fits masks to each mixture, and no gradient flows through them. One channel comes back as it is.
     """
 
-    def __init__(self, n_sources: int = 5, n_iter: int = 2, sample_rate: int = 24000) -> None:
+    def __init__(
+        self, n_sources: int = 5, n_iter: int = 2, sample_rate: int = 24000, background: bool = True
+    ) -> None:
         super().__init__()
         if not isinstance(n_sources, int) or not 2 <= n_sources <= MAX_SOURCES:
-            raise InputError(
-                f"directions takes 2 to {MAX_SOURCES} sources, the background included, not {n_sources!r}"
-            )
+            raise InputError(f"directions takes 2 to {MAX_SOURCES} sources, not {n_sources!r}")
         check_iterations(n_iter)
+        check_sample_rate(sample_rate, "directions")
         self.n_sources, self.n_iter, self.sample_rate = n_sources, n_iter, sample_rate
+        self.background = bool(background)
 
     def with_sources(self, n_sources: int | None) -> "DirectionMixture":
-        return DirectionMixture(n_sources, self.n_iter, self.sample_rate) if n_sources else self
+        return DirectionMixture(n_sources, self.n_iter, self.sample_rate, False) if n_sources else self
 
     def split_audio(
         self, audio: Tensor, sample_rate: int, n_fft: int | None, reference: int | None
@@ -86,5 +90,5 @@ class DirectionMixture(Separator):
         units = normalised(mixture)
         whiten = whitening(units)
         points = outer_products(normalised(whiten @ units))
-        guides = find_guides(units, whiten, points, hertz, self.n_sources - 1)
-        return fit_posteriors(points, guides, hertz, self.n_iter)
+        guides = find_guides(units, whiten, points, hertz, self.n_sources - self.background)
+        return fit_posteriors(points, guides, hertz, self.n_iter)[:, : self.n_sources]
