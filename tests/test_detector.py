@@ -87,7 +87,7 @@ def test_files_that_are_no_usable_model_are_named(model_file):
     damages = {
         "truncated": lambda: path.write_bytes(whole[:-10]),
         "not written by arraysed": lambda: save_file(weights, path),
-        "upgrade arraysed": lambda: save_file(weights, path, {"arraysed": json.dumps({"format_version": 2})}),
+        "upgrade arraysed": lambda: save_file(weights, path, {"arraysed": json.dumps({"format_version": 9})}),
         "weights do not fit": lambda: bundle.write_tensors(path, {}, metadata),
         "no such file": path.unlink,
     }
