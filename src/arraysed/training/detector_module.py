@@ -91,7 +91,8 @@ class DetectorModule(Optimised):
         return dict(zip(self._data.scored_channels, self.f1, strict=False))  # type: ignore[arg-type]
 
     def _score(self, batch: Batch, split: str) -> None:
-        scores = self.detector.classify(batch.log_mel, batch.counts.shape[1])
+        with torch.autocast(self.device.type, enabled=False):  # Thresholds must suit the scores of `detect`.
+            scores = self.detector.classify(batch.log_mel, batch.counts.shape[1])
         self._metrics[batch.n_channels].update(scores, batch.counts)
         if not self._fitting:
             self.kept_scores.update(zip(batch.indices, map(np.array, scores.cpu().numpy()), strict=True))

@@ -6,7 +6,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import torch
 from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.accelerators import CUDAAccelerator, MPSAccelerator
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
@@ -59,11 +61,20 @@ def make_trainer(
     # DDP would send batch norm's statistics round in validation too, where ranks differ in their batches.
     strategy = DDPStrategy(broadcast_buffers=False) if distributed.is_initialized() else "auto"
     chosen: dict[str, Any] = {**defaults, **options, "enable_progress_bar": has_bar, "strategy": strategy}
+    if chosen.get("precision") == "auto":
+        chosen["precision"] = fastest_precision(chosen.get("accelerator", "auto"))
     bars = [WholeRunBar(title)] if has_bar else []
     try:
         return Trainer(callbacks=[*callbacks, KeepsSigterm(), *bars], **chosen)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"trainer: {error}") from None
+
+
+def fastest_precision(accelerator: str) -> str:
+    """Mixed only where it is known to pay: a CPU without these instructions emulates bfloat16, slowly."""
+    has_gpu = CUDAAccelerator.is_available() or MPSAccelerator.is_available()
+    is_cpu = accelerator == "cpu" or (accelerator == "auto" and not has_gpu)
+    return "bf16-mixed" if is_cpu and torch.cpu.get_capabilities().get("avx512_bf16") else "32-true"
 
 
 class KeepsSigterm(Callback):
