@@ -3,18 +3,12 @@
 The first row is 10 s of stereo at 16 kHz, a 1024-point STFT, and three full-rank sources with 8 NMF atoms.
 """
 
-import os
-
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-    os.environ[variable] = "1"  # before NumPy and torch load
-
 import argparse
 import statistics
-import time
-from collections.abc import Callable
 
 import pyroomacoustics
 import torch
+from timing import header, row, seconds, use_one_core
 
 from arraysed.separation.fasst import Source
 from arraysed.separation.fasst.directions import Directions
@@ -32,12 +26,6 @@ CASES = {  # channels, whether ERB, and each source
     "2 channels, GMM (16 states)": (2, False, {"spectrum": "gmm"}),
     "2 channels, S-HMM (16 states)": (2, False, {"spectrum": "shmm"}),
 }
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def compare(n_channels: int, is_erb: bool, source: dict, rounds: int) -> tuple[float, float | None]:
@@ -68,16 +56,13 @@ def compare(n_channels: int, is_erb: bool, source: dict, rounds: int) -> tuple[f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
-    print("| Model | arraysed (ms) | fastmnmf2 (ms) | Ratio |\n" + "| --- " * 4 + "|")
+    use_one_core()
+    header("Model", "arraysed (ms)", "fastmnmf2 (ms)", "Ratio")
     for name, case in CASES.items():
         own, theirs = compare(*case, rounds)
-        print(
-            f"| {name} | {own:.1f} |",
-            f"{theirs:.0f} | {theirs / own:.1f} times |" if theirs else "| |",
-            flush=True,
-        )
+        row(name, own, *((theirs, theirs / own) if theirs else ("", "")))
 
 
 if __name__ == "__main__":

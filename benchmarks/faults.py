@@ -16,11 +16,9 @@ import tempfile
 import time
 from pathlib import Path
 
-ARRAYSED = [sys.executable, "-m", "arraysed"]
-CORPUS = [
-    *("data.recordings={train:4,val:2,test:2}", "data.rooms={train:1,val:1,test:1}"),
-    *("data.duration=7.5", "data.clips_per_class=3", "data.positions=4"),
-]
+from inputs import simulate
+from timing import ARRAYSED
+
 SWEEP = [
     *("-m", "regime=iva_dnn_mixed,best", "data=folder", "crnn=cpu", "separator.n_iter=2"),
     *("trainer.accelerator=cpu", "trainer.max_steps=12", "loader.updates_per_epoch=3", "loader.batch_size=4"),
@@ -78,9 +76,7 @@ def main() -> None:
     moments = [([*PHASES][index % 4], rng.random() / chained) for index in range(arguments.moments)]
     n_good = 0
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = Path(scratch, "corpus")
-        simulate = [*ARRAYSED, "simulate", *CORPUS, f"out={corpus}", f"cache_dir={scratch}/clips"]
-        subprocess.run(simulate, check=True, capture_output=True)
+        corpus = simulate(Path(scratch, "corpus"), 7.5, 4, 2)
         expected = finish(corpus, Path(tempfile.mkdtemp(dir=scratch)))
         for first in range(0, len(moments), chained):
             own, folder = moments[first : first + chained], Path(tempfile.mkdtemp(dir=scratch))

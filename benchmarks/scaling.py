@@ -13,9 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
-ARRAYSED = [sys.executable, "-m", "arraysed"]
-HOUR = ["data.duration=60", "data.recordings={train:40,val:10,test:10}"]  # split as the paper's corpus is
-ROOMS = ["data.rooms={train:1,val:1,test:1}", "data.positions=8"]
+from inputs import simulate
+from timing import ARRAYSED, header, peak_memory, row
+
 BATCHES_AN_HOUR = 20
 
 
@@ -27,13 +27,15 @@ def measure(corpus: Path, hours: int, folder: Path) -> tuple[float, float]:
     quiet = ["wandb.mode=disabled", "trainer.enable_progress_bar=false"]
     command = [*ARRAYSED, "train", "regime=iva_4ch", "data=folder", "crnn=cpu", *lengths, *places, *quiet]
     job, last, saves = subprocess.Popen(command, stdout=sys.stderr), folder / "checkpoints/last.ckpt", set()
-    while not (ended := os.wait4(job.pid, os.WNOHANG))[0]:
+    memory = 0.0
+    while job.poll() is None:
         saves |= {last.stat().st_mtime} if last.exists() else set()
+        memory = max(memory, peak_memory(job.pid))
         time.sleep(0.1)
-    if ended[1]:
+    if job.returncode:
         sys.exit(f"failed: {command}")
     shutil.rmtree(folder)
-    return max(saves) - min(saves), ended[2].ru_maxrss / 1024
+    return max(saves) - min(saves), memory
 
 
 def main() -> None:
@@ -41,17 +43,15 @@ def main() -> None:
     parser.add_argument("--hours", type=int, nargs="+", default=[1, 10])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        hour = Path(scratch, "hour")
-        simulate = [*ARRAYSED, "simulate", *HOUR, *ROOMS, f"out={hour}", f"cache_dir={scratch}/clips"]
-        subprocess.run(simulate, check=True, capture_output=True)
-        print("| Hours | Epoch (s) | Peak memory (MiB) |\n| --- | --- | --- |")
+        hour = simulate(Path(scratch, "hour"), 60, 40, 10)  # split as the paper's corpus is
+        header("Hours", "Epoch (s)", "Peak memory (MiB)")
         for hours in arguments.hours:
             corpus = Path(scratch, f"corpus{hours}")
             for split in ("train", "val", "test"):
                 for copy in range(hours):
                     shutil.copytree(hour / split, corpus / split / f"copy{copy}", copy_function=os.link)
             seconds, memory = measure(corpus, hours, Path(scratch, "job"))
-            print(f"| {hours} | {seconds:.1f} | {memory:.0f} |", flush=True)
+            row(hours, seconds, round(memory))
 
 
 if __name__ == "__main__":

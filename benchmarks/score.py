@@ -2,14 +2,13 @@
 
 import argparse
 import tempfile
-import time
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from timing import header, median_seconds, row, seconds
 
 import arraysed
 from arraysed import Event
@@ -29,13 +28,13 @@ CLASSES = list(EDITIONS["dcase2020"].classes)
 SECONDS = 60
 
 
-def recording(rng: np.random.Generator, seconds: float = SECONDS) -> Pair:
+def recording(rng: np.random.Generator) -> Pair:
     """Two tracks of events, and detections of four in five of them with a little jitter."""
     reference = []
     for classes in (CLASSES[:7], CLASSES[7:]):
-        times = np.cumsum(rng.uniform([0.3, 1.5], [4, 5], (int(seconds), 2))).reshape(-1, 2).round(1)
+        times = np.cumsum(rng.uniform([0.3, 1.5], [4, 5], (SECONDS, 2))).reshape(-1, 2).round(1)
         reference += [
-            Event(on, off, str(rng.choice(classes))) for on, off in times.tolist() if off < seconds - 1
+            Event(on, off, str(rng.choice(classes))) for on, off in times.tolist() if off < SECONDS - 1
         ]
     shifts = rng.integers(-3, 4, (len(reference), 2)) / 10
     estimate = [
@@ -46,16 +45,7 @@ def recording(rng: np.random.Generator, seconds: float = SECONDS) -> Pair:
     return Pair(reference, estimate)
 
 
-def timed(work: Callable[[], object], rounds: int = 1) -> float:
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
-
-
-def compare_events(hours: float, place: Path, with_peer: bool) -> str:
+def compare_events(hours: float, place: Path, with_peer: bool) -> None:
     """Both start from the same label files, one for each recording."""
     rng = np.random.default_rng(0)
     for number in range(round(hours * 3600 / SECONDS)):
@@ -65,9 +55,7 @@ def compare_events(hours: float, place: Path, with_peer: bool) -> str:
             (place / side / f"{number}.txt").write_text(
                 FORMATS["audacity"]([EventList("", SECONDS, 0, events)])
             )
-    own = timed(lambda: arraysed.score(place / "reference", place / "estimate"), 3)
-    if not with_peer:
-        return f"| {hours:g} | {own:.2f} | | |"
+    own = median_seconds({"": lambda: arraysed.score(place / "reference", place / "estimate")}, 3)[""]
 
     def peer() -> None:
         scorers = [sed_eval.sound_event.SegmentBasedMetrics(CLASSES, resolution) for resolution in (0.1, 1.0)]
@@ -79,8 +67,8 @@ def compare_events(hours: float, place: Path, with_peer: bool) -> str:
             for scorer in scorers:
                 scorer.evaluate(*sides)
 
-    theirs = timed(peer)
-    return f"| {hours:g} | {own:.2f} | {theirs:.1f} | {theirs / own:.0f} times |"
+    theirs = seconds(peer) if with_peer else None
+    row(hours, own, *((theirs, theirs / own) if theirs else ("", "")))
 
 
 def compare_psds(hours: float) -> str:
@@ -103,8 +91,8 @@ def compare_psds(hours: float) -> str:
         {"dtc_threshold": 0.7, "gtc_threshold": 0.7},
         {"dtc_threshold": 0.1, "gtc_threshold": 0.1, "cttc_threshold": 0.3, "alpha_ct": 0.5},
     )
-    own = timed(lambda: Tally(pairs, CLASSES, ScoreSettings()).figures())
-    theirs = timed(lambda: [intersection_based.psds(*arguments, **s, alpha_st=1) for s in scenarios])
+    own = seconds(lambda: Tally(pairs, CLASSES, ScoreSettings()).figures())
+    theirs = seconds(lambda: [intersection_based.psds(*arguments, **s, alpha_st=1) for s in scenarios])
     return f"PSDS on {hours:g} h: {own:.2f} s; sed_scores_eval {theirs:.1f} s, {theirs / own:.0f} times"
 
 
@@ -124,17 +112,20 @@ def time_indexing(root: Path, n_recordings: int = 600) -> str:
             file.truncate(size)
         rows = [(f, CLASSES.index(e.label)) for e in recording(rng).reference for f in range(*e.frames)]
         (labels / f"{name}.csv").write_text("".join(f"{f},{c},{c // 7},-120,30\n" for f, c in sorted(rows)))
-    preset = timed(lambda: dcase.load(root, "dcase2020", "mic"), 3)
-    generic = timed(lambda: folder.load(root, labels="metadata_dev"), 3)
-    return f"Indexing {n_recordings} files: {preset:.2f} s as data=dcase2020, {generic:.2f} s as data=folder"
+    calls = {
+        "dcase2020": lambda: dcase.load(root, "dcase2020", "mic"),
+        "folder": lambda: folder.load(root, labels="metadata_dev"),
+    }
+    times = (f"{time:.2f} s as data={name}" for name, time in median_seconds(calls, 3).items())
+    return f"Indexing {n_recordings} files: {', '.join(times)}"
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    print("| Hours | arraysed (s) | sed_eval (s) | Ratio |\n" + "| --- " * 4 + "|")
+    header("Hours", "arraysed (s)", "sed_eval (s)", "Ratio")
     with tempfile.TemporaryDirectory() as scratch:
         for hours in (1, 10, 100):
-            print(compare_events(hours, Path(scratch, str(hours)), with_peer=hours <= 10), flush=True)
+            compare_events(hours, Path(scratch, str(hours)), with_peer=hours <= 10)
         print(f"\n{compare_psds(10)}\n{time_indexing(Path(scratch, 'corpus'))}")
 
 
