@@ -27,7 +27,7 @@ loader:
   segment_seconds: 7.5
   batch_size: 16
   updates_per_epoch: 500  # the same in every regime, however many channel subsets it has
-  num_workers: 0
+  num_workers: null  # processes that read batches ahead; by default none on the CPU, and up to 4 for a GPU
 
 optimizer:  # AdamW, with a linear warm-up and a cosine decay
   lr: 0.002

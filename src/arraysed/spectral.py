@@ -42,14 +42,18 @@ class STFT:
 
     def inverse(self, spectrogram: Tensor, n_samples: int) -> Tensor:
         """Complex (..., freq, frame) to (..., sample)."""
-        audio = torch.istft(
-            spectrogram.reshape(-1, *spectrogram.shape[-2:]),
-            self.n_fft,
-            self.hop,
-            window=self._window(spectrogram.real),
-            length=n_samples,
-        )
+        window = self._window(spectrogram.real)
+        if 2 * self.hop == self.n_fft:  # Several times as fast as istft, and ONNX can take it.
+            frames = torch.fft.irfft(spectrogram.mT, self.n_fft) * window
+            weights = window.square().expand(frames.shape[-2:])
+            return (self._overlap_add(frames) / self._overlap_add(weights))[..., :n_samples]
+        flat = spectrogram.reshape(-1, *spectrogram.shape[-2:])
+        audio = torch.istft(flat, self.n_fft, self.hop, window=window, length=n_samples)
         return audio.reshape(*spectrogram.shape[:-2], n_samples)
+
+    def _overlap_add(self, frames: Tensor) -> Tensor:
+        """Half-overlapping (..., frame, sample) to (..., sample), from the first frame's centre."""
+        return (frames[..., self.hop :] + pad(frames[..., 1:, : self.hop], (0, 0, 0, 1))).flatten(-2)
 
     def _window(self, like: Tensor) -> Tensor:
         # Written out, since ONNX's own Hamming window has other coefficients than torch's.

@@ -5,11 +5,15 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from arraysed.cli.memory import collect_garbage_rarely, keep_freed_memory
 from arraysed.cli.parser import HYDRA_COMMANDS, make_parser
 from arraysed.errors import InputError, error_line
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    if argv is None:
+        keep_freed_memory()
+        collect_garbage_rarely()
     try:
         _run(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

@@ -7,17 +7,14 @@ from arraysed.audio import audio_files
 from arraysed.corpora import dcase
 from arraysed.corpora.copies import copies_across_splits, find_copies
 from arraysed.corpora.corpus import SPLITS, Corpus, describe_recording, labels_of
-from arraysed.corpora.splits import hold_out, read_splits, split_called, split_of_folder
+from arraysed.corpora.folder_splits import DRAWN, drawn_splits, located, stated_splits
+from arraysed.corpora.splits import split_of_folder
 from arraysed.editions import EDITIONS, named_classes
 from arraysed.errors import InputError, Problems
-from arraysed.events import Recording
 from arraysed.files import existing_folder
-from arraysed.labels.collection import assign_labels, collect_labels, label_files
+from arraysed.labels.collection import assign_labels, collect_labels
 from arraysed.labels.event_list import Listed
-from arraysed.labels.layout import is_split_table
 from arraysed.names import NameIndex, some_of
-
-DRAWN = "random"
 
 
 def load(
@@ -42,7 +39,7 @@ def load(
         raise InputError(f"data.root: {folder} holds no audio files")
 
     notes: list[str] = []
-    place = _located(labels, folder) if labels else folder
+    place = located(labels, folder) if labels else folder
     listed = _labels(paths, place, named_classes(classes), unlabelled, problems, notes)
     recordings = []
     for name, own in listed.items():
@@ -50,11 +47,11 @@ def load(
             room = own.room or name.rpartition("/")[0]
             recordings.append(describe_recording(paths[name], folder, room, own.events, problems))
 
-    stated = {} if splits == DRAWN else _stated_splits(listed, folder, splits, problems, notes)
+    stated = {} if splits == DRAWN else stated_splits(listed, folder, splits, problems, notes)
     if stated:
         recordings = [recording for recording in recordings if recording.name in stated]
     copies = [] if allow_copies else find_copies(recordings)
-    drawn = _drawn_splits(recordings, stated, copies, folder, seed, notes)
+    drawn = drawn_splits(recordings, stated, copies, folder, seed, notes)
     split_of = stated | drawn
     parts = {split: [r for r in recordings if split_of[r.name] == split] for split in SPLITS}
     for fault in copies_across_splits(copies, parts):
@@ -69,12 +66,6 @@ def load(
     return Corpus(
         tuple(labels_of(parts["train"] + parts["val"])), parts, origins, notes, bool(drawn or splits)
     )
-
-
-def _located(path: str, folder: Path) -> Path:
-    """A path is looked for in the data set first."""
-    given = Path(str(path)).expanduser()
-    return folder / given if (folder / given).exists() else given
 
 
 def _labels(
@@ -118,56 +109,3 @@ def _labels(
             )
     listed = {name: (assigned[name].listed if name in assigned else None) or Listed() for name in paths}
     return {name: own for name, own in listed.items() if name in assigned or unlabelled != "skip"}
-
-
-def _stated_splits(
-    listed: Mapping[str, Listed], folder: Path, table: str | None, problems: Problems, notes: list[str]
-) -> dict[str, str]:
-    """From a table of splits, or else from subfolders and columns. Empty if there are none."""
-    known = NameIndex(listed)
-    if table:
-        saved = {known.find(name): split for name, split in read_splits(_located(table, folder)).items()}
-        if not (stated := {name: split for name, split in saved.items() if name}):
-            raise InputError(f"{table} lists none of the recordings in {folder}")
-        if lacking := [name for name in listed if name not in stated]:
-            notes.append(f"Left out, since {table} does not list them: {some_of(lacking)}")
-        return stated
-
-    said = [(name, split_of_folder(name)) for name in listed]
-    for name, own in listed.items():
-        if own.split and not split_called(own.split):
-            problems.add(f"the split of {name} must be train, val or test, not {own.split!r}")
-        said.append((name, split_called(own.split)))
-    for path in (path for path in label_files(folder) if path.parent == folder and is_split_table(path)):
-        with problems.caught():
-            said += [(known.find(name) or "", split) for name, split in read_splits(path).items()]
-    stated = {}
-    for name, split in said:
-        if name and split and (first := stated.setdefault(name, split)) != split:
-            problems.add(f"{name} is in both the {first} and the {split} split")
-    for name in (name for name in listed if stated and name not in stated):
-        problems.add(f"{folder / name} is in no split, but others are; place it, or set splits to {DRAWN}")
-    return stated
-
-
-def _drawn_splits(
-    recordings: Sequence[Recording],
-    stated: Mapping[str, str],
-    copies: Sequence[Sequence[Recording]],
-    folder: Path,
-    seed: int,
-    notes: list[str],
-) -> dict[str, str]:
-    """All three splits if none is stated, or validation if only it is missing. Copies stay together."""
-    has_val = "val" in stated.values() or any(
-        split_called(p.name) == "val" for p in folder.iterdir() if p.is_dir()
-    )
-    if stated and (has_val or "train" not in stated.values()):
-        return {}
-    pool = {r.name: [r] for r in recordings if stated.get(r.name, "train") == "train"}
-    for group in copies:
-        members = [pool.pop(r.name)[0] for r in group if r.name in pool]
-        pool |= {members[0].name: members} if members else {}
-    what = "Validation was drawn from training" if stated else "The splits were drawn"
-    notes.append(f"{what} by recording, with seed {seed}")
-    return hold_out(list(pool.values()), ["val"] if stated else ["test", "val"], seed)

@@ -12,13 +12,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from arraysed.detector import Detector
 from arraysed.errors import InputError
 from arraysed.files import written_whole
 from arraysed.separation import IVA, DirectionMixture
-from arraysed.spectral import STFT
 
 CHECKS = ((3.33, 1), (9.0, 1), (2.0, 0))  # seconds, none as traced, and the first channel's gain
 TOLERANCE = 0.01
@@ -90,20 +88,6 @@ class _OnnxBlstm(nn.Module):
         return x.transpose(0, 1), None
 
 
-class _OnnxSTFT(STFT):
-    """At half overlap, with an inverse that can be exported."""
-
-    def inverse(self, spectrogram: Tensor, n_samples: int) -> Tensor:
-        window = self._window(spectrogram.real)
-        frames = torch.fft.irfft(spectrogram.mT, self.n_fft) * window
-        weights = window.square().expand(frames.shape[-2:])
-        return (self._overlap_add(frames) / self._overlap_add(weights))[..., :n_samples]
-
-    def _overlap_add(self, frames: Tensor) -> Tensor:
-        """(..., frame, sample) to (..., sample), from the first frame's centre."""
-        return (frames[..., self.hop :] + pad(frames[..., 1:, : self.hop], (0, 0, 0, 1))).flatten(-2)
-
-
 def _trace(detector: Detector, n_channels: int) -> torch.onnx.ONNXProgram:
     from onnxscript import optimizer
 
@@ -111,8 +95,6 @@ def _trace(detector: Detector, n_channels: int) -> torch.onnx.ONNXProgram:
     for name, module in list(traced.named_modules()):
         if isinstance(module, nn.LSTM):
             traced.set_submodule(name, _OnnxBlstm(module))
-    if own := detector.settings.front_end.separator_n_fft:
-        traced.front_end.separator_stft = _OnnxSTFT(own, own // 2)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(

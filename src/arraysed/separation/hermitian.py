@@ -12,12 +12,17 @@ from torch import Tensor
 
 def pack(matrices: Tensor) -> Tensor:
     """Complex Hermitian (..., channel, channel) to real."""
-    return matrices.real.triu() - matrices.imag.tril(-1)
+    is_upper = torch.ones(matrices.shape[-2:], dtype=torch.bool, device=matrices.device).triu()
+    return torch.where(is_upper, matrices.real, -matrices.imag)
 
 
 def unpack(planes: Tensor) -> Tensor:
-    upper, lower = planes.triu(1), planes.tril(-1)
-    return torch.complex(planes - lower + upper.mT, lower.mT - lower)
+    """As a product with the matrix that each plane stands for, since `triu` is slow on many small ones."""
+    size = planes.shape[-1]
+    units = torch.eye(size**2, dtype=planes.dtype, device=planes.device).view(-1, size, size)
+    upper, lower = units.triu(1), units.tril(-1)
+    basis = torch.stack([units - lower + upper.mT, lower.mT - lower], 3).flatten(1)
+    return torch.view_as_complex((planes.reshape(-1, size**2) @ basis).view(*planes.shape, 2))
 
 
 def trace_weights(matrices: Tensor) -> Tensor:

@@ -1,9 +1,9 @@
 """Separating audio of any length in blocks, with each source kept in its place from block to block."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from arraysed.parallel import thread_stream
@@ -30,7 +30,9 @@ def separate_stream(
         return start, sources, sources if is_ordered else directions(mixture, sources, stft)
 
     overlap = OVERLAP_SECONDS * sample_rate
-    blocks = thread_stream(separate_block, windows(audio, BLOCK_SECONDS * sample_rate, overlap))
+    pending = windows(audio, BLOCK_SECONDS * sample_rate, overlap)
+    first = list(islice(pending, 2))  # A lone block has the cores to itself.
+    blocks = (thread_stream if len(first) > 1 else map)(separate_block, chain(first, pending))
     return cross_fade((block[:2] for block in blocks) if is_ordered else in_steady_order(blocks), overlap)
 
 
@@ -55,6 +57,8 @@ def in_steady_order(blocks: Iterable[tuple[int, Tensor, Tensor]]) -> Iterator[tu
     before, before_start, history = None, 0, torch.zeros(())
     for start, sources, vectors in blocks:
         if before is not None:
+            from scipy.optimize import linear_sum_assignment  # slow to import, and short audio needs none
+
             likeness = _shared_likeness(before[..., start - before_start :], sources) + _spatial_likeness(
                 history, vectors
             )

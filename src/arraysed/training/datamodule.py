@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
@@ -16,6 +17,8 @@ from arraysed.training.batches import ShuffledBatches, SubsetDataset, collate, o
 from arraysed.training.feature_cache import FeatureCache
 from arraysed.training.segments import MAX_SUBSET, cut_segments
 from arraysed.training.settings import LoaderSettings
+
+GPU_WORKERS = 4
 
 
 def plan_channels(corpus: Corpus, train_channels: Sequence[int]) -> dict[str, list[int]]:
@@ -134,12 +137,15 @@ class DetectionData(LightningDataModule):
         return self._loader(dataset, batches[self._shard])
 
     def _loader(self, dataset: SubsetDataset, batches: Iterable[list[int]]) -> DataLoader:
-        workers = self.settings.num_workers
+        device = self.trainer.strategy.root_device.type if self.trainer else "cpu"
+        if (workers := self.settings.num_workers) is None:
+            workers = 0 if device == "cpu" else min(GPU_WORKERS, torch.get_num_threads())
         start = "fork" if sys.platform == "linux" else "spawn"  # Joblib's own way cannot start them.
         return DataLoader(
             dataset,
             batch_sampler=batches,
             collate_fn=collate,
             num_workers=workers,
+            pin_memory=device == "cuda",
             multiprocessing_context=start if workers else None,
         )

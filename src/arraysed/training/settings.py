@@ -14,7 +14,7 @@ class LoaderSettings(Settings):
     segment_seconds: Annotated[float, Field(ge=1, le=60, multiple_of=0.1)]
     batch_size: PositiveInt
     updates_per_epoch: PositiveInt
-    num_workers: NonNegativeInt
+    num_workers: NonNegativeInt | None
 
 
 class OptimizerSettings(Settings):

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from arraysed.errors import InputError
+from arraysed.parallel import thread_stream
 from arraysed.separation.base import (
     DEAD_CHANNEL_POWER,
     SEPARATORS,
@@ -34,6 +36,7 @@ from arraysed.spectral import power_of
 
 ONSET_SECONDS, PANNING_SECONDS = 0.032, 0.128  # the windows in which directions are looked for
 MAX_VALUES = 250_000_000  # samples times channels times sources
+SIDE_BY_SIDE_VALUES = 10_000_000  # Up to here each fit gets a core; beyond, that takes too much memory.
 
 
 @SEPARATORS.register("fasst")
@@ -103,11 +106,14 @@ class FASST(Separator):
         )
         directions = self._directions(fits[0].sources, short, long, sample_rate)
         del short, long
-        total = x.new_zeros(len(fits[0].sources), *x.shape)
         fits = _usable(fits, directions)
-        for fit in fits:
+
+        def estimate(fit: Fit) -> Tensor:
             signal = self._represent(x, sample_rate, max(4, round(n_fft * fit.window_scale)))
-            total += signal.synthesise(self._fit(fit.sources, directions, signal.snapshots, signal.grid))
+            return signal.synthesise(self._fit(fit.sources, directions, signal.snapshots, signal.grid))
+
+        is_small = x.numel() * len(fits[0].sources) <= SIDE_BY_SIDE_VALUES
+        total = reduce(Tensor.add_, (thread_stream if is_small and len(fits) > 1 else map)(estimate, fits))
         images = _spare_dead_channels(total * (level / len(fits)), audio)
         return images if reference is None else images[:, reference]
 
