@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
-.PHONY: demo test benchmark install
+.PHONY: demo test benchmark gpu install
 
 demo: install
 	$(BIN)/arraysed train sweep=paper
@@ -11,12 +12,24 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+	$(PYTEST)
 
+# The quality benchmarks need data, so they run if its folders are named: SISEC=DIR SONG=DIR IMAGES=DIR
 benchmark: install
-	$(BIN)/python benchmarks/iva.py
-	$(BIN)/python benchmarks/fasst.py
-	$(BIN)/python benchmarks/score.py
+	for name in iva neural_iva fasst training simulate commands calls score scaling faults; do \
+		printf '\n# %s\n' $$name; $(BIN)/python benchmarks/$$name.py || exit; \
+	done
+	$(if $(SISEC),$(BIN)/python benchmarks/fasst_quality.py "$(SISEC)" "$(SONG)")
+	$(if $(IMAGES),$(BIN)/python benchmarks/separation_quality.py "$(IMAGES)")
+
+# The tests, a real training run and the benchmarks. A failure in one does not cost the others their turn.
+gpu: install
+	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch sees no CUDA device')"
+	status=0; \
+	$(PYTEST) || status=1; \
+	$(BIN)/arraysed train regime=best trainer.accelerator=gpu || status=1; \
+	$(BIN)/python benchmarks/gpu.py || status=1; \
+	exit $$status
 
 install: .venv/installed
 
