@@ -23,6 +23,7 @@ from arraysed.source import Audio, Source
 from arraysed.windows import cross_fade, windows
 
 OVERLAP_FRAMES = 10  # between windows; at most half of one
+PART_FRAMES = 100  # of a batch go to a core at a time, so that they stay in its cache
 
 
 class DetectorSettings(Settings):
@@ -100,7 +101,13 @@ class Detector(nn.Module):
         """(batch, channel, sample) at `sample_rate` to scores (batch, 100 ms frame, class)."""
         # Rounded up without a negative number, which ONNX would divide towards zero.
         n_frames = (audio.shape[-1] * FRAME_RATE - 1) // self.sample_rate + 1
-        return self.classify(self.front_end(audio, recorded_rate), n_frames)
+
+        def score(items: Tensor) -> Tensor:
+            return self.classify(self.front_end(items, recorded_rate), n_frames)
+
+        if self._may_split(audio) and len(parts := audio.split(max(1, PART_FRAMES // max(1, n_frames)))) > 1:
+            return torch.cat(list(thread_stream(torch.no_grad()(score), parts)))
+        return score(audio)
 
     def classify(self, log_mel: Tensor, n_frames: int) -> Tensor:
         """The front end's output to scores (batch, `n_frames`, class)."""
@@ -111,6 +118,13 @@ class Detector(nn.Module):
         sounding = self.front_end.sounding(log_mel).flatten(0, 1)[..., None].float()
         share = to_label_grid(sounding, -self._hop_seconds / 2, self._hop_seconds, n_frames)
         return self.crnn(log_mel, n_frames).float().sigmoid() * (share > 0).unflatten(0, log_mel.shape[:2])
+
+    def _may_split(self, audio: Tensor) -> bool:
+        """Whether this is a batch on the CPU, whose items no batch norm, gradient or trace joins."""
+        if self.training or torch.compiler.is_compiling() or torch.jit.is_tracing():
+            return False
+        needs_gradient = torch.is_grad_enabled() and any(t.requires_grad for t in (audio, *self.parameters()))
+        return audio.ndim == 3 and audio.is_cpu and not needs_gradient
 
     @torch.no_grad()
     def _score_window(self, audio: Tensor, recorded_rate: float, use_all: bool) -> Tensor:

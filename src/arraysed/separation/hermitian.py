@@ -59,6 +59,7 @@ def negated_inverse_(planes: Tensor) -> list[Tensor]:
             real.copy_(scaled_real)
             imag.copy_(scaled_imag)
         torch.neg(scale, out=pivot)
+    entry.write_back()
     return reciprocals
 
 
@@ -83,12 +84,21 @@ def add_outer_products_(planes: Tensor, vectors: list[Tensor]) -> None:
     for (i, (real, imag)), (j, (other_real, other_imag)) in combinations(enumerate(parts), 2):
         entry.real[i][j].addcmul_(real, other_real).addcmul_(imag, other_imag)
         entry.real[j][i].addcmul_(imag, other_real).addcmul_(real, other_imag, value=-1)
+    entry.write_back()
 
 
 class _Entries:
+    """Views of the planes; but copies for an exporter, which makes each write to a view copy all of them."""
+
     def __init__(self, planes: Tensor) -> None:
-        self.real = [row.unbind(1) for row in planes.unbind(1)]
+        self._planes, self._are_copies = planes, torch.compiler.is_compiling()
+        rows = (row.unbind(1) for row in planes.unbind(1))
+        self.real = [[plane.clone() if self._are_copies else plane for plane in row] for row in rows]
         self.channels = range(len(self.real))
+
+    def write_back(self) -> None:
+        if self._are_copies:
+            self._planes.copy_(torch.stack([torch.stack(row, 1) for row in self.real], 1))
 
     def __call__(self, i: int, j: int) -> tuple[Tensor, Tensor, int]:
         """Off the diagonal: the real plane, and the imaginary one with the sign that it takes."""

@@ -4,7 +4,8 @@ Nothing here needs coordinates, so measured and simulated rooms are treated alik
 """
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, partial, reduce
+from operator import iadd
 
 import numpy as np
 from scipy import fft, signal
@@ -13,6 +14,7 @@ LEAD_SECONDS = 0.002  # kept before the direct sound
 DIRECT_SECONDS = 0.006
 LATE_SECONDS = 0.05  # where the field counts as diffuse
 DIRECTION_BAND = (300, 4000)  # Hz; low enough that similarity falls smoothly with angle
+BLOCK_SECONDS = 1.7  # of a source are convolved at a time: about half of an excerpt
 COHERENCE_FFT = 1024
 SENSOR_NOISE_POWER = 1e-3  # of the diffuse noise; independent at each microphone
 NOISE_CORNER = 100  # Hz; the noise is flat below
@@ -27,6 +29,8 @@ class Room:
         n_taps = max(2 * COHERENCE_FFT, *(response.shape[1] for response in trimmed))
         padded = [np.pad(response, ((0, 0), (0, n_taps - response.shape[1]))) for response in trimmed]
         self.responses = np.stack(padded).astype(np.float32)  # (position, microphone, tap)
+        self._n_fft = fft.next_fast_len(n_taps + round(BLOCK_SECONDS * sample_rate), real=True)
+        self._spectrum = cache(partial(_spectrum, self.responses, self._n_fft))
         self._similarity = self._direction_similarity()
         self._noise_mixing = self._diffuse_mixing()
 
@@ -43,14 +47,17 @@ class Room:
     def render(self, dry: np.ndarray, path: Sequence[int]) -> np.ndarray:
         """The image (microphone, sample) of a source that fades evenly along `path`, with its tail."""
         _, n_microphones, n_taps = self.responses.shape
+        block = self._n_fft - n_taps + 1  # of the source, so that its tail does not wrap round
         image = np.zeros((n_microphones, len(dry) + n_taps - 1), np.float32)
         progress = np.linspace(0, len(path) - 1, len(dry), dtype=np.float32)
-        for step, position in enumerate(path):
-            first, end = np.searchsorted(progress, [step - 1, step + 1])
-            piece = dry[first:end] * (1 - np.abs(progress[first:end] - step))
-            image[:, first : end + n_taps - 1] += signal.fftconvolve(
-                piece[None], self.responses[position], axes=1
-            )
+        for first in range(0, len(dry), block):
+            own = progress[first : first + block]
+            steps = np.arange(np.floor(own[0]), np.ceil(own[-1]) + 1, dtype=np.float32)
+            shares = dry[first : first + block] * np.maximum(1 - np.abs(own - steps[:, None]), 0)
+            spectra = zip(steps, fft.rfft(shares, self._n_fft), strict=True)
+            heard = reduce(iadd, (self._spectrum(path[int(step)]) * share for step, share in spectra))
+            part = image[:, first : first + self._n_fft]
+            part += fft.irfft(heard, self._n_fft)[:, : part.shape[1]]
         return image
 
     def diffuse_noise(self, n_samples: int, slope: float, rng: np.random.Generator) -> np.ndarray:
@@ -60,10 +67,13 @@ class Room:
         n_bands, n_microphones, _ = self._noise_mixing.shape
         band_width = -(-len(frequencies) // n_bands)
         white = rng.standard_normal((n_bands, n_microphones, 2 * band_width), np.float32).view(np.complex64)
-        spectrum = (self._noise_mixing @ white).transpose(1, 0, 2).reshape(n_microphones, -1)
-        colour = np.maximum(frequencies, NOISE_CORNER).astype(np.float32) ** np.float32(-slope / 2)
-        noise = fft.irfft(spectrum[:, : len(frequencies)] * colour, n_fft)[:, :n_samples]
-        return noise / np.sqrt(np.mean(noise**2))
+        spectrum = np.empty((n_microphones, n_bands, band_width), np.complex64)
+        np.matmul(self._noise_mixing, white, out=spectrum.transpose(1, 0, 2))
+        coloured = spectrum.reshape(n_microphones, -1)[:, : len(frequencies)]
+        coloured *= np.maximum(frequencies, NOISE_CORNER).astype(np.float32) ** np.float32(-slope / 2)
+        noise = fft.irfft(coloured, n_fft)[:, :n_samples]
+        noise /= np.sqrt(np.mean(noise**2))
+        return noise
 
     def _from_direct_sound(self, response: np.ndarray) -> np.ndarray:
         """Drop the travel time, so that sound and labels line up, and scale to unit energy."""
@@ -92,3 +102,7 @@ class Room:
         power = np.einsum("fmm->f", covariance).real[:, None, None] / covariance.shape[1]
         coherence = covariance / (power + 1e-30) + SENSOR_NOISE_POWER * np.eye(covariance.shape[1])
         return np.linalg.cholesky(coherence).astype(np.complex64)
+
+
+def _spectrum(responses: np.ndarray, n_fft: int, position: int) -> np.ndarray:
+    return fft.rfft(responses[position], n_fft)

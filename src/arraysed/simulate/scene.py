@@ -1,7 +1,7 @@
 """One recording: tracks of clip excerpts in a room, over diffuse noise."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -68,14 +68,17 @@ def render_scene(
         image = room.render(_faded(frames.ravel(), settings.sample_rate), excerpt.path)
         power = np.mean(image[:, : frames.size].reshape(len(image), *frames.shape)[:, active] ** 2)
         start = excerpt.scene_start * frame_length
-        image = image[:, : n_samples - start] * (_gain(excerpt.level_db) / np.sqrt(power + 1e-20))
+        image = image[:, : n_samples - start]
+        image *= _gain(excerpt.level_db) / np.sqrt(power + 1e-20)
         audio[:, start : start + image.shape[1]] += image
         images.append(Image(excerpt.clip.label, start, frames.size, torch.from_numpy(image)))
         for run in runs(active):
             onset, offset = ((excerpt.scene_start + frame) / FRAME_RATE for frame in run)
             events.append(Event(onset, offset, excerpt.clip.label))
-    audio *= (gain := min(_gain(rng.uniform(*settings.level_db)), PEAK / np.abs(audio).max()))
-    return audio, events, [replace(image, audio=image.audio * float(gain)) for image in images]
+    gain = float(min(_gain(rng.uniform(*settings.level_db)), PEAK / max(audio.max(), -audio.min())))
+    for signal in (audio, *(own.audio.numpy() for own in images)):
+        signal *= gain
+    return audio, events, images
 
 
 def _gain(decibels: float) -> float:

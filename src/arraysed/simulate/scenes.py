@@ -83,7 +83,9 @@ def simulate(settings: SceneSettings, out: Path) -> None:
         if path.exists():
             return
         write_json(path.with_suffix(".json"), {"room": room_name, "excerpts": [asdict(e) for e in excerpts]})
-        soundfile.write(path, np.rint(audio.T * 32767).astype(np.int16, order="C"), settings.sample_rate)
+        audio *= 32767
+        samples = np.stack(list(np.rint(audio, out=audio).astype(np.int16)), 1)  # faster than a transpose
+        soundfile.write(path, samples, settings.sample_rate)
         labels = EventList(path.name, settings.duration, settings.sample_rate, events)
         write_text(path.with_suffix(".tsv"), FORMATS["desed"]([labels]))
 
