@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from arraysed.separation.base import DEAD_CHANNEL_POWER
+from arraysed.spectral import variance
 
 
 def best_route(audio: Tensor, validation_f1: Mapping[int, float]) -> list[list[int]]:
@@ -30,7 +31,7 @@ def spread_groups(channels: Sequence[int], size: int) -> list[list[int]]:
 
 def live_channels(audio: Tensor) -> list[int]:
     """Those that are neither dead nor a copy of an earlier one. There is always at least one."""
-    power = audio.var(-1, correction=0).tolist()
+    power = variance(audio).tolist()
     live: list[int] = []
     for channel, own in enumerate(power):
         is_copy = any(own == power[other] and torch.equal(audio[channel], audio[other]) for other in live)

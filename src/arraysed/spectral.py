@@ -77,6 +77,11 @@ def dc_offset(audio: Tensor) -> Tensor:
     return sounding * (audio.sum(-1, keepdim=True) / sounding.sum(-1, keepdim=True).clamp_min(1))
 
 
+def variance(audio: Tensor) -> Tensor:
+    """Of each signal of (..., sample). `var` is several times slower."""
+    return (audio - audio.mean(-1, keepdim=True)).square().mean(-1)
+
+
 def power_of(spectrogram: Tensor) -> Tensor:
     """Squared magnitude. Unlike `abs`, it takes no root and is smooth at zero."""
     return spectrogram.real.square() + spectrogram.imag.square()

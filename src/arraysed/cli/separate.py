@@ -21,6 +21,7 @@ from arraysed.separation.base import MAX_CHANNELS, Separator
 from arraysed.separation.long_audio import separate_stream
 from arraysed.separation.waveform import build_separator, check_source_count
 from arraysed.settings import read_yaml
+from arraysed.spectral import variance
 
 MAX_WAV_BYTES = 2**32 - 2**20  # Beyond this the files are RF64, which is WAV with 64-bit sizes.
 
@@ -102,7 +103,7 @@ def _write(blocks: Iterator[Tensor], paths: list[Path], info: AudioInfo, n_chann
             ]
             for block in blocks:
                 images = block.reshape(len(paths), n_channels, -1)
-                energy += images.var(2, correction=0).sum(1) * images.shape[2]
+                energy += variance(images).sum(1) * images.shape[2]
                 for file, image in zip(files, images.numpy(), strict=True):
                     file.write(image.T)
     except soundfile.LibsndfileError:

@@ -9,7 +9,7 @@ from torch import Tensor
 from arraysed.parallel import thread_stream
 from arraysed.separation.base import Separator, default_stft
 from arraysed.separation.waveform import separate
-from arraysed.spectral import STFT, dc_offset, power_of
+from arraysed.spectral import STFT, dc_offset, power_of, variance
 from arraysed.windows import cross_fade, windows
 
 BLOCK_SECONDS = 20
@@ -39,7 +39,7 @@ def separate_stream(
 def directions(mixture: Tensor, sources: Tensor, stft: STFT) -> Tensor:
     """How each source reaches the microphones, scaled by its level: complex (source, freq, channel)."""
     if sources.ndim == 3:  # images, of which each source's loudest will do
-        sources = sources[torch.arange(len(sources)), sources.var(2, correction=0).argmax(1)]
+        sources = sources[torch.arange(len(sources)), variance(sources).argmax(1)]
     x, y = (stft(audio - dc_offset(audio)).transpose(0, 1).contiguous() for audio in (mixture, sources))
     return (
         (y.conj() @ x.mT / (power_of(y).sum(-1, keepdim=True) + TINY).sqrt())

@@ -9,7 +9,7 @@ from torch import Tensor
 from arraysed.audio import as_channels, check_sample_rate
 from arraysed.errors import InputError
 from arraysed.separation.base import MAX_CHANNELS, SEPARATORS, Separator, reference_microphone
-from arraysed.spectral import dc_offset
+from arraysed.spectral import dc_offset, variance
 
 MAX_SAMPLES = 500_000_000  # over all returned signals; about 16 GB at the peak
 
@@ -42,7 +42,7 @@ def separate(
 
     offset = dc_offset(audio)
     centred = audio - offset
-    reference = int(reference_microphone(centred.var(-1, correction=0)))
+    reference = int(reference_microphone(variance(centred)))
     with torch.set_grad_enabled(torch.is_grad_enabled() and audio.requires_grad):
         sources = separator.split_audio(centred, sample_rate, n_fft, None if images else reference)
     check_source_count(n_sources, len(sources), n_channels)

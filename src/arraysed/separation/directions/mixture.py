@@ -61,7 +61,7 @@ def _expectation(
     inverses = -planes.flatten(1, 2).permute(2, 0, 1) * trace_factors(n_channels, points)
     # A unit vector gives at least 1 / M. Only silent points fall under the floor.
     closeness = (inverses.contiguous() @ points).clamp_min_(0.5 / n_channels).reciprocal_()
-    likelihood = _whole_power(closeness, n_channels) * over_determinant[..., None]
+    likelihood = _whole_power(closeness, n_channels).mul_(over_determinant[..., None])
 
     shares = (bands / bands.sum(1, keepdim=True).clamp_min(TINY)) @ _shared_out(likelihood * weights).flatten(
         1
@@ -79,9 +79,9 @@ def _learned_covariances(points: Tensor, posteriors: Tensor, closeness: Tensor, 
 
 
 def _whole_power(x: Tensor, exponent: int) -> Tensor:
-    """By squaring, which is several times as fast as `pow`."""
-    half = _whole_power(x, exponent // 2).square() if exponent > 1 else None
-    return x if half is None else half * x if exponent % 2 else half
+    """A new tensor, for an exponent over one. Squaring is several times as fast as `pow`."""
+    even = x.square() if exponent < 4 else _whole_power(x, exponent // 2).square_()
+    return even.mul_(x) if exponent % 2 else even
 
 
 def _shared_out(scores: Tensor) -> Tensor:

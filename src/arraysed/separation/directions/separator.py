@@ -66,7 +66,8 @@ class DirectionMixture(Separator):
         masks = self._masks(spectrogram)
         reference = reference_microphone(channel_power(spectrogram))
         items = torch.arange(len(spectrogram), device=spectrogram.device)
-        return (Planes.of(spectrogram)[items, reference][:, None] * masks).to_complex()
+        heard = Planes(spectrogram.real, spectrogram.imag)[items, reference]
+        return (heard[:, None] * masks).to_complex()
 
     def images(self, spectrogram: Tensor) -> Tensor:
         return self._masks(spectrogram)[:, :, None] * spectrogram[:, None]
