@@ -19,7 +19,7 @@ benchmark: install
 	for name in iva neural_iva fasst training simulate commands calls score scaling faults; do \
 		printf '\n# %s\n' $$name; $(BIN)/python benchmarks/$$name.py || exit; \
 	done
-	$(if $(SISEC),$(BIN)/python benchmarks/fasst_quality.py "$(SISEC)" "$(SONG)")
+	$(if $(and $(SISEC),$(SONG)),$(BIN)/python benchmarks/fasst_quality.py "$(SISEC)" "$(SONG)")
 	$(if $(IMAGES),$(BIN)/python benchmarks/separation_quality.py "$(IMAGES)")
 
 # The tests, a real training run and the benchmarks. A failure in one does not cost the others their turn.

@@ -11,13 +11,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 import torch
-from inputs import RATE, mixture, untrained_detector
+from inputs import RATE, REGIMES, mixture, untrained_detector
 from timing import header, median_seconds, row, seconds
 
 import arraysed
 from arraysed.export.onnx import export_onnx
 
-REGIMES = ("best", "iva_4ch", "iva_dnn_4ch")
 SHAPES = [(1, 1), (1, 60), (2, 1), (2, 60), (4, 1), (4, 60), (8, 1), (8, 60)]  # channels, seconds
 BATCHES = [(1, 1), (1, 7.5), (8, 7.5), (64, 7.5)]  # items of 4 channels, seconds
 

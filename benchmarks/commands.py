@@ -6,12 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from inputs import untrained_detector, write_mixture
+from inputs import REGIMES, untrained_detector, write_mixture
 from timing import ARRAYSED, header, row, whole_process
 
 from arraysed import bundle
-
-REGIMES = ("best", "iva_4ch", "iva_dnn_4ch")
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pyroomacoustics
 import soundfile
 import torch
+from timing import header, row
 
 import arraysed
 from arraysed.corpora.mixtures import find_mixtures
@@ -39,7 +40,7 @@ def fastmnmf2(audio: torch.Tensor, n_sources: int, seed: int) -> torch.Tensor:
 
 def speech_and_instruments(folder: Path, seeds: range) -> None:
     mixtures = {mixture.name: mixture.read() for mixture in find_mixtures(folder)}
-    print("| System |", " | ".join(mixtures), "|\n" + "| --- " * (len(mixtures) + 1) + "|")
+    header("System", *mixtures)
     for system in [*SYSTEMS, "fastmnmf2"]:
         cells = []
         for audio, images, rate in mixtures.values():
@@ -50,7 +51,7 @@ def speech_and_instruments(folder: Path, seeds: range) -> None:
                 for seed in seeds
             )
             cells.append(np.mean([image_sdr(estimates, images).mean() for estimates in runs]))
-        print(f"| `{system}` |", " | ".join(f"{sdr:.1f}" for sdr in cells), "|", flush=True)
+        row(f"`{system}`", *(f"{sdr:.1f}" for sdr in cells))
 
 
 def song(folder: Path) -> None:
@@ -59,13 +60,13 @@ def song(folder: Path) -> None:
     )
     mixture, rate = stems.sum(0), soundfile.info(folder / "bass.wav").samplerate
     scaled = (stems * mixture).sum((1, 2), keepdim=True) / mixture.square().sum() * mixture
-    print("\n| Estimate |", " | ".join(STEMS), "|\n" + "| --- " * 5 + "|")
+    header("Estimate", *STEMS)
     for name, parts in {
         "Best-scaled mixture": scaled,
         "`music`": arraysed.separate(mixture, rate, "music", images=True),
     }.items():
         sdrs = [image_sdr(part[None], stem[None]).item() for part, stem in zip(parts, stems, strict=True)]
-        print(f"| {name} |", " | ".join(f"{sdr:.1f}" for sdr in sdrs), "|")
+        row(name, *(f"{sdr:.1f}" for sdr in sdrs))
 
 
 def main() -> None:

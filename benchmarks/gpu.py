@@ -11,10 +11,10 @@ from pathlib import Path
 
 import torch
 import torchiva
-from inputs import RATE, mixture, simulate
-from iva import N_ITER, torch_definition, torchiva_gauss
+from inputs import N_ITER, RATE, mixture, simulate
+from iva import torch_definition, torchiva_gauss
 from timing import header, median_seconds, row, seconds
-from training import Training, warm_cache, warm_cache_header
+from training import Training, warm_cache
 
 import arraysed
 from arraysed.separation import IVA
@@ -32,6 +32,10 @@ def time_iva(device: str, n_segments: int) -> None:
             calls["Compiled"]()
         calls["Compiled, as a CUDA graph"] = graph.replay
     times = median_seconds(calls, 3)
+    eager = calls["arraysed"]()
+    print(
+        f"\nCompiled, the sources differ by {(calls['Compiled']()[:, 0] - eager).norm() / eager.norm():.0e}"
+    )
     header(f"IVA on {n_segments} segments", "Milliseconds", "Against the faster peer")
     for name, time in times.items():
         row(name, 1000 * time, min(times[peer] for peer in peers) / time)
@@ -50,14 +54,9 @@ def time_fasst(device: str, length: float) -> None:
 
 
 def time_training(device: str, corpus: Path) -> None:
-    header("An epoch with crnn=paper", "Precision", "Seconds")
-    for accelerator, precision in (("cpu", "auto"), (device, "32-true"), (device, "bf16-mixed")):
-        training = Training(corpus, "paper", accelerator)
-        training.config["trainer"]["precision"] = precision
-        training.from_cache(1)
-        row(accelerator, precision, seconds(partial(training.from_cache, 1)))
-    warm_cache_header()  # Any gap is the time that the device waits for data.
-    warm_cache(corpus, "paper", device, 1)
+    """The gap between the cache and the held batch is the time that the device waits for data."""
+    cases = [("paper", "cpu", "auto"), ("paper", device, "32-true"), ("paper", device, "bf16-mixed")]
+    warm_cache([Training(corpus, *case) for case in (*cases, ("cpu", device, "auto"))], 1)
 
 
 def main() -> None:
@@ -69,10 +68,10 @@ def main() -> None:
     if device == "cuda" and not torch.cuda.is_available():
         sys.exit("torch sees no CUDA device")
     print(torch.cuda.get_device_name() if device == "cuda" else "CPU", f"torch {torch.__version__}", sep=", ")
-    time_iva(device, n_segments)
     time_fasst(device, n_segments / 2)
     with tempfile.TemporaryDirectory() as scratch:
-        time_training(device, simulate(Path(scratch, "corpus"), 7.5, max(16, n_segments**2 // 4), 1))
+        time_training(device, simulate(Path(scratch, "corpus"), 7.5, max(32, n_segments**2 // 8), 1))
+    time_iva(device, n_segments)  # last, since compiling is the likeliest to fail
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Seeded audio and untrained models, so that the timing benchmarks need no files."""
 
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from arraysed.detector import Detector, DetectorSettings
 from arraysed.training.hydra_app import CONFIG_ROOT, ExperimentsPath, resolved
 
 RATE = 24000
+N_ITER = 20
+REGIMES = ("best", "iva_4ch", "iva_dnn_4ch")  # one for each separator
 
 
 def mixture(n_channels: int, seconds: float, seed: int = 0) -> torch.Tensor:
@@ -48,17 +51,20 @@ def job_config(*overrides: str) -> dict:
         return resolved(compose("train", list(overrides)))
 
 
-def untrained_detector(regime: str) -> Detector:
-    """As `data=scenes` builds it, and separating as many channels as it can. Weights do not alter speed."""
-    torch.manual_seed(0)
-    config = job_config(f"regime={regime}", "data=scenes", "data.events=.")
-    settings = {
-        "classes": list("abcdefghij"),
+def detector_settings(config: dict, classes: Iterable[str]) -> dict:
+    return {
+        "classes": list(classes),
         "front_end": config["front_end"] | {"separator": config["separator"]},
         "crnn": config["crnn"],
         "segment_seconds": config["loader"]["segment_seconds"],
     }
-    detector = Detector(DetectorSettings.parse(settings))
+
+
+def untrained_detector(regime: str) -> Detector:
+    """As `data=scenes` builds it, and separating as many channels as it can. Weights do not alter speed."""
+    torch.manual_seed(0)
+    config = job_config(f"regime={regime}", "data=scenes", "data.events=.")
+    detector = Detector(DetectorSettings.parse(detector_settings(config, "abcdefghij")))
     detector.thresholds = dict.fromkeys(range(1, 5), 0.5)
     detector.validation_f1 = {n: n / 10 for n in detector.thresholds}
     return detector.eval().requires_grad_(False)

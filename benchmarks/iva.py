@@ -4,14 +4,17 @@ Each method goes from a spectrogram in its own layout to sources projected back 
 """
 
 import argparse
+import os
+import tempfile
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 import pyroomacoustics
 import torch
 import torchiva
-from inputs import mixture
+from inputs import N_ITER, mixture
 from ssspy.bss.iva import AuxGaussIVA
 from timing import header, median_seconds, row, seconds, use_one_core
 
@@ -19,7 +22,6 @@ from arraysed.separation import IVA
 from arraysed.separation.iss import Steering
 from arraysed.spectral import STFT
 
-N_ITER = 20
 PEERS = ("torchiva", "ssspy", "pyroomacoustics")
 
 
@@ -87,10 +89,13 @@ def main() -> None:
 
     batch = STFT()(mixture(4, arguments.seconds)).contiguous()[None]
     forms = {"Kernels": IVA(N_ITER), "Torch": torch_definition(), "Compiled": torch_definition(dynamic=False)}
-    first = {name: seconds(lambda form=form: form(batch)) for name, form in forms.items()}
-    header("4 channels", "First call (s)", "Later ones (ms)")
-    for name, value in median_seconds({n: lambda f=f: f(batch) for n, f in forms.items()}, 5).items():
-        row(name, first[name], 1000 * value)
+    with tempfile.TemporaryDirectory() as os.environ["TORCHINDUCTOR_CACHE_DIR"]:
+        print(f"\nCompiling the torch code takes {seconds(partial(forms['Compiled'], batch)):.0f} s")
+    header("4 channels", "Milliseconds")
+    for name, value in median_seconds(
+        {name: partial(form, batch) for name, form in forms.items()}, 5
+    ).items():
+        row(name, 1000 * value)
 
 
 if __name__ == "__main__":

@@ -10,14 +10,13 @@ import warnings
 
 import torch
 import torchiva
-from inputs import mixture
+from inputs import N_ITER, mixture
 from timing import header, median_seconds, peak_memory, row, use_one_core
 
 from arraysed.separation import IVA
 from arraysed.separation.priors.neural import NeuralPrior
 from arraysed.spectral import STFT, power_of
 
-N_ITER = 20
 CASES = {  # batch, channels, seconds
     "4 remixes of 2 channels and 3 s, as in training": (4, 2, 3),
     "One segment of 4 channels and 7.5 s": (1, 4, 7.5),

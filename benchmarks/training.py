@@ -1,21 +1,29 @@
-"""Training `iva_4ch`: what the feature cache gains, and what reading it costs.
+"""Training `iva_4ch`: against separating in every step, and against reading no data at all.
 
 An epoch here is one pass over the training split. Every run has the product's module and trainer, and none
 validates, so that only the source of the batches differs.
 """
 
 import argparse
+import statistics
 import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import torch
 import torchiva
-from inputs import RATE, job_config, simulate
+from inputs import N_ITER, RATE, detector_settings, job_config, simulate
 from iva import torchiva_gauss
-from timing import header, median_seconds, row, seconds
+from lightning.pytorch.callbacks import LambdaCallback
+from timing import header, row, seconds
 from torch.utils.data import DataLoader
 
+from arraysed.cli.memory import keep_freed_memory
 from arraysed.corpora import folder
+from arraysed.separation import IVA
 from arraysed.training.batches import Batch
 from arraysed.training.datamodule import DetectionData
 from arraysed.training.detector_module import DetectorModule
@@ -25,7 +33,7 @@ from arraysed.training.trainer import make_trainer, quieten_lightning
 
 
 class SeparatingModule(DetectorModule):
-    """Takes waveforms, and runs torchiva in every step."""
+    """Takes waveforms, and separates them in every step."""
 
     def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
         audio, counts = batch
@@ -35,93 +43,90 @@ class SeparatingModule(DetectorModule):
 
 
 class Training:
-    def __init__(self, corpus: Path, crnn: str, accelerator: str) -> None:
+    """Each way to train returns the times at which its updates ended."""
+
+    def __init__(self, corpus: Path, crnn: str, accelerator: str = "cpu", precision: str = "auto") -> None:
         quieten_lightning()
-        overrides = ["regime=iva_4ch", "data=folder", f"data.root={corpus}", f"crnn={crnn}"]
-        self.config = job_config(*overrides, f"trainer.accelerator={accelerator}")
-        self.corpus, self.cache_dir = folder.load(corpus), Path(tempfile.mkdtemp(dir=corpus.parent))
+        self.case = crnn, accelerator, precision
+        choices = [f"crnn={crnn}", f"trainer.accelerator={accelerator}", f"trainer.precision={precision}"]
+        self.config = job_config("regime=iva_4ch", "data=folder", f"data.root={corpus}", *choices)
+        self.corpus, self.cache_dir = folder.load(corpus), corpus.with_name(f"{corpus.name}_cache")
         self.n_batches = len(self.corpus.splits["train"]) // self.config["loader"]["batch_size"]
 
-    def from_cache(self, n_epochs: int) -> None:
-        """The first call also fills the cache."""
+    def from_cache(self, n_epochs: int) -> list[float]:
         module = self._module(DetectorModule)
-        self._fit(module, self._data(module), n_epochs)
+        return self._fit(module, self._data(module), n_epochs)
 
-    def from_one_batch(self, n_epochs: int) -> None:
+    def from_one_batch(self, n_epochs: int) -> list[float]:
         module = self._module(DetectorModule)
-        self._fit(module, DataLoader([self.batch] * self.n_batches, batch_size=None), n_epochs)
+        batch = next(iter(self._data(module).train_dataloader()))
+        held = module.transfer_batch_to_device(batch, torch.device(self.case[1]), 0)
+        return self._fit(module, DataLoader([held] * self.n_batches, batch_size=None), n_epochs)
 
-    def hold_batch(self) -> None:
-        self.batch = next(iter(self._data(self._module(DetectorModule)).train_dataloader()))
-
-    def with_torchiva(self, n_epochs: int, rule: type) -> None:
-        """Its audio is in memory from the start."""
+    def separating(self, separator: torch.nn.Module, n_epochs: int) -> list[float]:
+        """The audio is read once, and held in memory."""
         module = self._module(SeparatingModule)
-        module.detector.front_end.separator = torchiva_gauss(rule, 4)
+        module.detector.front_end.separator = separator
         segments = self._data(module).segments["train"]
         examples = [(s.audio(RATE), torch.from_numpy(s.counts(self.corpus.classes))) for s in segments]
-        self._fit(module, DataLoader(examples, self.config["loader"]["batch_size"], shuffle=True), n_epochs)
+        return self._fit(module, DataLoader(examples, self.config["loader"]["batch_size"], True), n_epochs)
 
     def _module(self, kind: type[DetectorModule]) -> DetectorModule:
-        detector = {
-            "classes": list(self.corpus.classes),
-            "front_end": self.config["front_end"] | {"separator": self.config["separator"]},
-            "crnn": self.config["crnn"],
-            "segment_seconds": self.config["loader"]["segment_seconds"],
-        }
-        return kind(detector, self.config["optimizer"])
+        return kind(detector_settings(self.config, self.corpus.classes), self.config["optimizer"])
 
     def _data(self, module: DetectorModule) -> DetectionData:
         settings = LoaderSettings.parse(self.config["loader"] | {"updates_per_epoch": self.n_batches})
         cache = FeatureCache(self.cache_dir, module.detector.front_end)
         return DetectionData(self.corpus, cache, {"train": [4]}, settings)
 
-    def _fit(self, module: DetectorModule, data: object, n_epochs: int) -> None:
+    def _fit(self, module: DetectorModule, data: object, n_epochs: int) -> list[float]:
         lengths = {"max_epochs": n_epochs, "max_steps": -1, "limit_val_batches": 0}
         options = self.config["trainer"] | lengths | {"enable_progress_bar": False, "logger": False}
-        make_trainer("", options, [], []).fit(module, data)
+        ends: list[float] = []
+        clock = LambdaCallback(on_train_batch_end=lambda *_: ends.append(time.perf_counter()))
+        make_trainer("", options, [], [clock]).fit(module, data)
+        return ends
 
 
-def ten_epochs(corpus: Path, crnn: str, accelerator: str) -> None:
-    training = Training(corpus, crnn, accelerator)
-    training.with_torchiva(1, torchiva.T_ISS)  # warms the network up for both
-    own = seconds(lambda: training.from_cache(10))
-    theirs = seconds(lambda: training.with_torchiva(10, torchiva.T_ISS))
-    row(crnn, own, theirs, theirs / own)
+def ten_epochs(corpus: Path, crnn: str) -> None:
+    training = Training(corpus, crnn)
+    training.cache_dir = Path(tempfile.mkdtemp(dir=corpus.parent))
+    training.separating(IVA(N_ITER), 1)  # warms up
+    cached = seconds(partial(training.from_cache, 10))
+    own, peer = (
+        seconds(partial(training.separating, separator, 10))
+        for separator in (IVA(N_ITER), torchiva_gauss(torchiva.T_ISS, 4))
+    )
+    row(crnn, cached, own, peer, peer / cached)
 
 
-def warm_cache(corpus: Path, crnn: str, accelerator: str, n_epochs: int) -> None:
-    training = Training(corpus, crnn, accelerator)
-    training.from_cache(1)
-    training.hold_batch()
-    calls = {
-        "cache": lambda: training.from_cache(n_epochs),
-        "held": lambda: training.from_one_batch(n_epochs),
-    }
-    times = median_seconds(calls, 3)
-    n_updates = n_epochs * training.n_batches
-    longer = f"{times['cache'] / times['held'] - 1:+.0%}"
-    row(crnn, accelerator, *(1000 * time / n_updates for time in times.values()), longer)
+def update_seconds(train: Callable[[int], list[float]], n_epochs: int) -> float:
+    return statistics.mean(end - start for start, end in pairwise(train(n_epochs)))
 
 
-def warm_cache_header() -> None:
-    header("crnn", "Device", "An update from the cache (ms)", "On one batch (ms)", "Longer by")
+def warm_cache(trainings: list[Training], n_epochs: int, rounds: int = 3) -> None:
+    """The time from one update's end to the next, as the median of rounds in which the two take turns."""
+    header("crnn", "Device", "Precision", "From the cache (ms)", "On one held batch (ms)", "Longer by")
+    for training in trainings:
+        ways = training.from_cache, training.from_one_batch
+        times = [[update_seconds(way, n_epochs) for way in ways] for _ in range(rounds)]
+        cached, held = map(statistics.median, zip(*times, strict=True))
+        row(*training.case, 1000 * cached, 1000 * held, f"{cached / held - 1:+.0%}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--segments", type=int, default=16, help="in the ten epochs, which the peer makes slow"
-    )
-    arguments = parser.parse_args()
+    parser.add_argument("--batches", type=int, default=1, help="in each of the ten epochs")
+    n_batches = parser.parse_args().batches
+    keep_freed_memory()  # as the command does
     with tempfile.TemporaryDirectory() as scratch:
-        small = simulate(Path(scratch, "small"), 7.5, arguments.segments, 1)
-        header("crnn", "Ten epochs with the cache's building (s)", "With torchiva in the step (s)", "Ratio")
+        small = simulate(Path(scratch, "small"), 7.5, 16 * n_batches, 1)
+        header("crnn", "Cache, with its building (s)", "Our IVA in the step", "torchiva in the step", "Ratio")
         for crnn in ("cpu", "paper"):
-            ten_epochs(small, crnn, "cpu")
-        warm_cache_header()
-        warm_cache(simulate(Path(scratch, "large"), 7.5, 320, 1), "cpu", "cpu", 2)
-        warm_cache(small, "paper", "cpu", 4)
+            ten_epochs(small, crnn)
+        large = simulate(Path(scratch, "large"), 7.5, 320, 1)
+        warm_cache([Training(large, "cpu", precision=precision) for precision in ("auto", "32-true")], 2, 5)
+        warm_cache([Training(small, "paper", precision=precision) for precision in ("auto", "32-true")], 3)
 
 
 if __name__ == "__main__":

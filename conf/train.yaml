@@ -6,6 +6,7 @@ defaults:
   - trainer: default
   - wandb: default
   - data: demo
+  - optional budget: ${data}_${separator}
   - regime: iva_4ch
   - sweep: null
   - launcher: null
@@ -27,7 +28,7 @@ loader:
   segment_seconds: 7.5
   batch_size: 16
   updates_per_epoch: 500  # the same in every regime, however many channel subsets it has
-  num_workers: null  # processes that read batches ahead; by default none on the CPU, and up to 4 for a GPU
+  num_workers: null  # processes that read batches ahead; by default up to 4 on CUDA, and otherwise none
 
 optimizer:  # AdamW, with a linear warm-up and a cosine decay
   lr: 0.002

@@ -12,6 +12,7 @@ from arraysed.audio import read_audio
 from arraysed.cli import main
 from arraysed.corpora import folder
 from arraysed.report import saved
+from arraysed.report.configs import differences, flattened
 from arraysed.simulate.images import read_images
 from arraysed.training.augment import augmented
 from arraysed.training.segments import Segment, cut_segments
@@ -38,8 +39,8 @@ def test_the_ablation_is_reported_by_regime(ablation):
 
 def test_the_papers_regimes_take_nothing_from_ours():
     plain = config("regime=iva_mixed")
-    changed = set(saved.differences([plain, config("regime=best")]))
-    assert changed & dict(saved.flattened(plain)).keys() == {
+    changed = set(differences([plain, config("regime=best")]))
+    assert changed & dict(flattened(plain)).keys() == {
         *("regime.name", "optimizer.lr"),
         *("separator.name", "separator.n_iter", "separator.prior.name"),
     }
@@ -128,3 +129,8 @@ def test_true_sources_need_images(tiny_job, tmp_path):
     main(["simulate", *small, "data.rooms={train:1,val:1,test:1}", "data.positions=2", f"out={tmp_path}/a"])
     arguments = ["train", "regime=best", "+regime.true_sources=true", *tiny_job, f"data.root={tmp_path}/a"]
     assert "data.images=true" in error_line(*arguments)
+
+
+def test_the_demo_shortens_only_iva():
+    assert [config(f"regime={name}")["separator"]["n_iter"] for name in ("iva_4ch", "best")] == [8, 2]
+    assert config("data=scenes", "data.events=.")["separator"]["n_iter"] == 20

@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 import arraysed
 from arraysed import bundle
 from arraysed.models.crnn import to_label_grid
+from arraysed.spectral import STFT
 
 AUDIO = 0.1 * modulated_noise(3, 48000)[None]
 
@@ -96,3 +97,24 @@ def test_files_that_are_no_usable_model_are_named(model_file):
         damage()
         with pytest.raises(arraysed.InputError, match=message):
             arraysed.load(path)
+
+
+@pytest.mark.parametrize("n_samples", [24000, 130000])
+def test_a_batch_in_parts_scores_as_it_does_whole(n_samples):
+    model = detector()
+    audio = 0.1 * torch.stack([modulated_noise(2, n_samples, seed) for seed in range(12)])
+    whole = model.classify(model.front_end(audio), -(-n_samples // 2400))
+    assert model(audio[:3]).requires_grad
+    with torch.no_grad():
+        torch.testing.assert_close(model(audio), whole, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("n_fft", "hop"), [(64, 32), (64, 16), (1024, 512)])
+@pytest.mark.parametrize("n_samples", [1, 32, 511, 512, 5000])
+def test_the_inverse_stft_is_torchs(n_fft, hop, n_samples):
+    torch.manual_seed(0)
+    stft = STFT(n_fft, hop)
+    spectrogram = stft(torch.randn(2, n_samples))
+    spectrogram = spectrogram * torch.rand(spectrogram.shape)  # no longer that of any signal
+    expected = torch.istft(spectrogram, n_fft, hop, window=torch.hamming_window(n_fft), length=n_samples)
+    torch.testing.assert_close(stft.inverse(spectrogram, n_samples), expected, atol=1e-4, rtol=1e-4)

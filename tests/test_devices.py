@@ -8,17 +8,17 @@ from contextlib import nullcontext
 
 import pytest
 import torch
-from builders import detector, mixing_matrix, modulated_noise, relative_error
+from builders import config, detector, mixing_matrix, modulated_noise, relative_error
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 import arraysed
 from arraysed.cli import main
 from arraysed.metrics import OverlapF1
-from arraysed.separation.fasst import separator as fasst
 from arraysed.separation.fasst.presets import SPECTRA
 from arraysed.training.augment import augmented
 from arraysed.training.settings import AugmentSettings
+from arraysed.training.trainer import make_trainer
 
 HAS_GPU = torch.cuda.is_available()
 OTHER = torch.device("cuda" if HAS_GPU else "cpu:1")
@@ -96,8 +96,7 @@ FEW = {"n_iter": 2, "n_loose_iter": 1}
         *((2, 3, "fasst", FEW | {"sources": {"spectrum": name, "rank": 1}}) for name in SPECTRA),
     ],
 )
-def test_separating(n_channels, delay, method, options, monkeypatch):
-    monkeypatch.setattr(fasst, "thread_stream", map)  # Other threads would not see the pretence.
+def test_separating(n_channels, delay, method, options):
     audio = mixture(n_channels, delay)
     expected = arraysed.separate(audio, 24000, method, images=True, **options)
     with other_device():
@@ -139,3 +138,9 @@ def test_a_model_trained_on_the_gpu_detects_on_the_cpu(regime, tiny_job, tmp_pat
     model = arraysed.load(tmp_path / "model.safetensors")
     on_cpu = model.frame_scores(mixture(4, 1), 24000).scores
     assert model.to(OTHER).frame_scores(mixture(4, 1), 24000).scores == pytest.approx(on_cpu, abs=0.01)
+
+
+@pytest.mark.parametrize(("has_bfloat16", "expected"), [(True, "bf16-mixed"), (False, "32-true")])
+def test_precision_is_mixed_only_where_the_cpu_has_it(has_bfloat16, expected, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
+    assert make_trainer("", config("trainer.accelerator=cpu")["trainer"], [], []).precision == expected

@@ -85,9 +85,8 @@ def test_online_runs_store_the_model(job, offline, n_artifacts):
 
 
 def evaluate(model, corpus, folder, *overrides):
-    main(
-        ["evaluate", f"model={model}", "data=folder", f"data.root={corpus}", f"run_dir={folder}", *overrides]
-    )
+    places = [f"model={model}", f"data.root={corpus}", f"run_dir={folder}"]
+    main(["evaluate", "data=folder", *places, "trainer.accelerator=cpu", *overrides])
     return json.loads((folder / "metrics.json").read_text())
 
 

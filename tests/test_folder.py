@@ -218,7 +218,8 @@ def test_evaluation_keeps_to_the_saved_splits_after_the_folder_has_grown(own_job
     assert sorted(read_splits(root / "job" / "splits.csv").values()).count("train") == 8
     flat(root / "data", 20)
     model = root / "job" / "model.safetensors"
-    main(["evaluate", f"model={model}", "data=folder", f"data.root={root / 'data'}", f"run_dir={tmp_path}"])
+    places = [f"model={model}", f"data.root={root / 'data'}", f"run_dir={tmp_path}"]
+    main(["evaluate", "data=folder", *places, "trainer.accelerator=cpu"])
     again, reported = (json.loads((job / "metrics.json").read_text()) for job in (tmp_path, root / "job"))
     scores = {key: value for key, value in again.items() if key.startswith("test/1ch/")}
     assert len(scores) > 50

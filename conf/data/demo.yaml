@@ -14,8 +14,6 @@ data:
   rt60: [0.2, 0.3]
   positions: 24
 
-separator:
-  n_iter: 8
 neural_prior:
   hidden: 16
   training:

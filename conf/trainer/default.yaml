@@ -3,7 +3,7 @@ max_steps: 3000
 max_epochs: -1
 accelerator: auto
 devices: 1
-precision: auto  # of training: bf16-mixed on a CPU that has bfloat16 instructions, else 32-true
+precision: auto  # of the CRNN's updates: bf16-mixed on a CPU with bfloat16 instructions, else 32-true
 limit_train_batches: null
 limit_val_batches: null
 limit_test_batches: null

@@ -16,6 +16,7 @@ from arraysed.files import existing_folder
 from arraysed.frame_scores import FrameScores
 from arraysed.models import CRNN, CRNNSettings, FrontEnd, FrontEndSettings
 from arraysed.models.crnn import join_sources, to_label_grid
+from arraysed.modes import is_traced, needs_gradient
 from arraysed.parallel import thread_stream
 from arraysed.routing import best_route, spread_groups
 from arraysed.settings import Settings
@@ -120,11 +121,10 @@ class Detector(nn.Module):
         return self.crnn(log_mel, n_frames).float().sigmoid() * (share > 0).unflatten(0, log_mel.shape[:2])
 
     def _may_split(self, audio: Tensor) -> bool:
-        """Whether this is a batch on the CPU, whose items no batch norm, gradient or trace joins."""
-        if self.training or torch.compiler.is_compiling() or torch.jit.is_tracing():
+        """Whether a batch may go to other threads, which share neither batch norm, autograd nor autocast."""
+        if is_traced() or torch.is_autocast_enabled("cpu") or needs_gradient(self, audio):
             return False
-        needs_gradient = torch.is_grad_enabled() and any(t.requires_grad for t in (audio, *self.parameters()))
-        return audio.ndim == 3 and audio.is_cpu and not needs_gradient
+        return audio.ndim == 3 and audio.is_cpu and not any(module.training for module in self.modules())
 
     @torch.no_grad()
     def _score_window(self, audio: Tensor, recorded_rate: float, use_all: bool) -> Tensor:

@@ -6,7 +6,7 @@ import gc
 import os
 import platform
 
-# By mallopt's numbers. Blocks up to the first size come from the heap, which keeps the others' worth spare.
+# With mallopt's numbers. Tensors up to 32 MiB come from the heap, which shrinks late and grows in big steps.
 MALLOC = {"MMAP_THRESHOLD": (-3, 32 << 20), "TRIM_THRESHOLD": (-1, 256 << 20), "TOP_PAD": (-2, 64 << 20)}
 
 

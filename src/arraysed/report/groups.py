@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from arraysed.report.saved import Job, differences, flattened, read_origin
+from arraysed.report.configs import differences, flattened
+from arraysed.report.saved import Job, read_origin
 from arraysed.scoring.tables import FRAME_F1, Measure
 
 PAPER_ORDER = ("sed_1ch", "iva_4ch", "iva_mixed", "iva_dnn_4ch", "iva_dnn_mixed")

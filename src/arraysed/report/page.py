@@ -12,8 +12,9 @@ import soundfile
 from arraysed.report import examples, figures, saved
 from arraysed.report.comparison import Comparison
 from arraysed.report.groups import Group, channel_counts
+from arraysed.report.tables import OTHER_MEASURES
 from arraysed.report.templates import render
-from arraysed.scoring.tables import MEASURES, PARTS
+from arraysed.scoring.tables import PARTS
 
 MAX_LANES = 8
 
@@ -30,7 +31,7 @@ def render_page(
         title=title,
         groups=groups,
         comparisons=comparisons,
-        measures=MEASURES[1:],
+        measures=OTHER_MEASURES,
         parts=PARTS,
         score_key=saved.score_key,
         seeds=max(len(group.jobs) for group in groups),

@@ -1,8 +1,9 @@
 """What a finished job leaves in its folder."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import yaml
 
 from arraysed.errors import InputError
 from arraysed.files import digest, existing_folder, write_json, write_text
+from arraysed.report.configs import flattened
 from arraysed.scoring.tables import FRAME_F1
 from arraysed.tensor_files import read_tensors, write_tensors
 
@@ -23,17 +25,6 @@ EXAMPLE = "example.safetensors"
 ORIGIN = "origin.json"  # checksums of the data and the front end, and the W&B id
 FAILURE = "failure.txt"  # the cause in one line, then any traceback
 METRICS = "metrics.json"  # Written last: a job that has it is finished.
-
-# Settings that say where or how loudly a job runs, and leave its results as they are.
-INCIDENTAL = (
-    "run_dir",
-    "cache_dir",
-    "data.cache_dir",
-    "data.images",
-    "wandb.",
-    "loader.num_workers",
-    "trainer.enable_progress_bar",
-)
 
 
 @dataclass(frozen=True)
@@ -65,7 +56,7 @@ class Job:
 
     @property
     def channel_counts(self) -> list[int]:
-        return [n for n in range(1, 5) if f"threshold/{n}ch" in self.metrics]
+        return tuned_counts(self.metrics)
 
     @property
     def classes(self) -> list[str]:
@@ -88,6 +79,10 @@ class Example:
 def score_key(split: str, n_channels: int, key: str) -> str:
     """Where a job has a figure that `arraysed score` calls `key`."""
     return f"{split}/{n_channels}ch/{key}"
+
+
+def tuned_counts(metrics: Mapping[str, Any]) -> list[int]:
+    return list(takewhile(lambda n: f"threshold/{n}ch" in metrics, count(1)))
 
 
 def class_key(split: str, n_channels: int, label: str) -> str:
@@ -161,22 +156,6 @@ def find_jobs(folder: Path) -> tuple[list[Job], dict[Path, str]]:
     if not jobs:
         raise InputError(f"no finished jobs under {folder}: none has a {METRICS}")
     return list(jobs.values()), left_out
-
-
-def flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The settings that bear on the results, under dotted keys."""
-    for name, value in config.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{name}.")
-        elif not f"{prefix}{name}".startswith(INCIDENTAL):
-            yield f"{prefix}{name}", value
-
-
-def differences(configs: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The dotted keys on which some of the configs disagree."""
-    flat = [dict(flattened(config)) for config in configs]
-    keys = dict.fromkeys(key for config in flat for key in config)
-    return [key for key in keys if any(config.get(key) != flat[0].get(key) for config in flat)]
 
 
 def _read_mapping(path: Path, parse: Any) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from arraysed.errors import InputError
 from arraysed.files import write_text
 from arraysed.labels.table import table_text
 from arraysed.report import saved
+from arraysed.report.configs import differences, flattened
 from arraysed.report.templates import render
 from arraysed.separation.fasst.presets import SYSTEMS
 from arraysed.settings import read_yaml
@@ -84,8 +85,8 @@ def _systems(jobs: Sequence[Path]) -> dict[str, list[Row]]:
     order = [*list(SYSTEMS)[1:], "default"]
     systems: dict[str, list[Row]] = {}
     for job in sorted(jobs, key=lambda job: [*order, configs[job]["name"]].index(configs[job]["name"])):
-        name, own = configs[job]["name"], dict(saved.flattened(configs[job]))
-        varied = saved.differences([config for config in configs.values() if config["name"] == name])
+        name, own = configs[job]["name"], dict(flattened(configs[job]))
+        varied = differences([config for config in configs.values() if config["name"] == name])
         title = " ".join([name, *(f"{key}={own.get(key)}" for key in varied)])
         systems.setdefault(title, json.loads((job / ROWS).read_text(encoding="utf-8")))
     return systems

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from arraysed.modes import is_traced, needs_gradient
 from arraysed.separation.base import (
     SEPARATORS,
     Separator,
@@ -45,13 +46,12 @@ class IVA(Separator):
         check_spectrogram(mixture)
         if mixture.shape[1] == 1:
             return mixture.reshape(len(mixture), 1, *mixture.shape[1:]).clone()
-        traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
-        if traced or not mixture.is_cpu or mixture.dtype != torch.complex64:
+        if is_traced() or not mixture.is_cpu or mixture.dtype != torch.complex64:
             return self._iterate(Steering, mixture, all_microphones)
 
         from arraysed.separation import iss_cpu  # numba is slow to import
 
-        if torch.is_grad_enabled() and any(t.requires_grad for t in (mixture, *self.parameters())):
+        if needs_gradient(self, mixture):
             return self._iterate(iss_cpu.DifferentiableSteering, mixture, all_microphones)
         chunks = mixture.split(max(1, CPU_CHUNK_BYTES // mixture[0].nbytes))
         images = [self._iterate(iss_cpu.InPlaceSteering, chunk, all_microphones) for chunk in chunks]

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from arraysed.parallel import thread_stream
 from arraysed.separation.base import Separator, default_stft
+from arraysed.separation.cover import TINY
 from arraysed.separation.waveform import separate
 from arraysed.spectral import STFT, dc_offset, power_of, variance
 from arraysed.windows import cross_fade, windows
@@ -15,7 +16,6 @@ from arraysed.windows import cross_fade, windows
 BLOCK_SECONDS = 20
 OVERLAP_SECONDS = 2
 FORGETTING = 0.5  # the most that one block takes off a source's past directions
-TINY = 1e-30
 
 
 def separate_stream(

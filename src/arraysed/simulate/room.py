@@ -4,7 +4,7 @@ Nothing here needs coordinates, so measured and simulated rooms are treated alik
 """
 
 from collections.abc import Sequence
-from functools import cache, partial, reduce
+from functools import lru_cache, partial, reduce
 from operator import iadd
 
 import numpy as np
@@ -15,6 +15,7 @@ DIRECT_SECONDS = 0.006
 LATE_SECONDS = 0.05  # where the field counts as diffuse
 DIRECTION_BAND = (300, 4000)  # Hz; low enough that similarity falls smoothly with angle
 BLOCK_SECONDS = 1.7  # of a source are convolved at a time: about half of an excerpt
+KEPT_SPECTRA = 128  # positions
 COHERENCE_FFT = 1024
 SENSOR_NOISE_POWER = 1e-3  # of the diffuse noise; independent at each microphone
 NOISE_CORNER = 100  # Hz; the noise is flat below
@@ -30,7 +31,7 @@ class Room:
         padded = [np.pad(response, ((0, 0), (0, n_taps - response.shape[1]))) for response in trimmed]
         self.responses = np.stack(padded).astype(np.float32)  # (position, microphone, tap)
         self._n_fft = fft.next_fast_len(n_taps + round(BLOCK_SECONDS * sample_rate), real=True)
-        self._spectrum = cache(partial(_spectrum, self.responses, self._n_fft))
+        self._spectrum = lru_cache(KEPT_SPECTRA)(partial(_spectrum, self.responses, self._n_fft))
         self._similarity = self._direction_similarity()
         self._noise_mixing = self._diffuse_mixing()
 

@@ -139,7 +139,7 @@ class DetectionData(LightningDataModule):
     def _loader(self, dataset: SubsetDataset, batches: Iterable[list[int]]) -> DataLoader:
         device = self.trainer.strategy.root_device.type if self.trainer else "cpu"
         if (workers := self.settings.num_workers) is None:
-            workers = 0 if device == "cpu" else min(GPU_WORKERS, torch.get_num_threads())
+            workers = min(GPU_WORKERS, torch.get_num_threads()) if device == "cuda" else 0
         start = "fork" if sys.platform == "linux" else "spawn"  # Joblib's own way cannot start them.
         return DataLoader(
             dataset,

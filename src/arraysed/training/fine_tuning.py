@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from arraysed.detector import Detector
-from arraysed.report.saved import differences
+from arraysed.report.configs import differences
 
 HEAD = ("classify.weight", "classify.bias")
 NETWORK_INPUT = {"sample_rate", "n_fft", "hop", "n_mels"}  # The rest of a front end goes with its separator.

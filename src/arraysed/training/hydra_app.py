@@ -22,7 +22,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 import arraysed
 from arraysed.errors import InputError, error_line
 from arraysed.files import digest
-from arraysed.report.saved import INCIDENTAL
+from arraysed.report.configs import INCIDENTAL
 from arraysed.settings import SECRET_KEY
 
 PATH_KEYS = (

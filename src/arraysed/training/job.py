@@ -21,7 +21,7 @@ from arraysed.training.detector_module import DetectorModule
 from arraysed.training.feature_cache import FeatureCache
 from arraysed.training.fine_tuning import fitted_config, start_from
 from arraysed.training.fitting import curve_loggers, detector_checkpoints, fit_and_score
-from arraysed.training.job_folder import check_inputs, claim, is_finished
+from arraysed.training.job_folder import check_inputs, claim, is_finished, with_own_precision
 from arraysed.training.loading import check_audio, load_corpus, with_mp3_decoded
 from arraysed.training.ranks import on_every_rank
 from arraysed.training.results import class_rows
@@ -36,7 +36,7 @@ PRIOR = "checkpoints/prior.safetensors"
 
 def run_job(config: dict[str, Any], folder: Path) -> None:
     """`config` is fully resolved. A finished job is left as it is, and one that was stopped goes on."""
-    job, start = _settings(config), None
+    job, start = _settings(config := with_own_precision(folder, config)), None
     if job.init_from:
         start = load_detector(path := Path(job.init_from).expanduser())
         job = _settings(config := fitted_config(config, start, path))

@@ -8,6 +8,7 @@ from typing import Any
 from arraysed.errors import InputError
 from arraysed.files import write_json
 from arraysed.report import saved
+from arraysed.report.configs import differences
 from arraysed.settings import SECRET_KEY, read_yaml
 
 INPUTS = {"data": "audio or labels", "front_end": "separator files"}
@@ -27,6 +28,16 @@ def without_secrets(config: Mapping[str, Any]) -> dict[str, Any]:
 
 class FolderTakenError(InputError):
     """The folder is another job's, which is none the worse for it."""
+
+
+def with_own_precision(folder: Path, config: dict[str, Any]) -> dict[str, Any]:
+    """`trainer.precision=auto` leaves the choice open, so a job that has begun keeps the one that it has."""
+    if config["trainer"].get("precision") != "auto" or not (
+        _has_weights(folder) and (folder / saved.CONFIG).exists()
+    ):
+        return config
+    stored = read_yaml(folder / saved.CONFIG).get("trainer", {})
+    return config | {"trainer": config["trainer"] | {"precision": stored.get("precision", "auto")}}
 
 
 def is_finished(folder: Path, config: Mapping[str, Any], name: str = saved.CONFIG) -> bool:
@@ -76,4 +87,4 @@ def _has_weights(folder: Path) -> bool:
 def _changes(stored: Path, config: Mapping[str, Any]) -> list[str]:
     if not stored.exists():
         return [f"it has no {stored.name}"]
-    return saved.differences([without_secrets(read_yaml(stored)), without_secrets(config)])
+    return differences([without_secrets(read_yaml(stored)), without_secrets(config)])

@@ -8,6 +8,7 @@ from torch import Tensor
 from arraysed.metrics import permutation_invariant_si_sdr
 from arraysed.models import FrontEnd, FrontEndSettings
 from arraysed.separation.base import reference_microphone
+from arraysed.spectral import variance
 from arraysed.training.optimised import Optimised
 
 SELECTION_KEY = "prior/val/si_sdr/neural"
@@ -47,6 +48,6 @@ class PriorModule(Optimised):
 
 def _si_sdr(estimates: Tensor, images: Tensor) -> Tensor:
     """Against each source at the reference microphone."""
-    microphone = reference_microphone(images.sum(1).var(-1))
+    microphone = reference_microphone(variance(images.sum(1)))
     sources = torch.take_along_dim(images, microphone[:, None, None, None], 2)[:, :, 0]
     return permutation_invariant_si_sdr(estimates, sources).mean()

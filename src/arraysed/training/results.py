@@ -12,7 +12,7 @@ from lightning import Trainer
 
 from arraysed.frame_scores import FrameScores
 from arraysed.report.kept_scores import Take, write_scores
-from arraysed.report.saved import score_key
+from arraysed.report.saved import score_key, tuned_counts
 from arraysed.scoring import ScoreSettings, Tally
 from arraysed.scoring.tables import MEASURES
 from arraysed.training.datamodule import DetectionData
@@ -43,8 +43,7 @@ def class_rows(metrics: Mapping[str, float | None], classes: Sequence[str]) -> l
         {"split": split, "channels": n, "class": label}
         | {f"{m.family}_{m.name}": metrics.get(score_key(split, n, m.class_key(label))) for m in MEASURES}
         for split in ("val", "test")
-        for n in range(1, 5)
-        if f"threshold/{n}ch" in metrics
+        for n in tuned_counts(metrics)
         for label in classes
     ]
 

@@ -30,11 +30,11 @@ def shares_by_spectra(sources: Sequence[Source], mixture: Tensor, grid: Grid) ->
     return mixture * (parts + TINY**2) / (parts + TINY**2).sum(0)
 
 
-def compete(powers: Sequence[Power], mixture: Tensor, n_steps: int = JOINT_STEPS) -> Tensor:
+def compete(powers: Sequence[Power], mixture: Tensor) -> Tensor:
     """Fit the sum of unlike models to the mixture, so that each takes what it explains best."""
     for power in powers:
         power.fit(mixture / len(powers), 0)
-    for _ in range(n_steps):
+    for _ in range(JOINT_STEPS):
         ratio = mixture / sum(power.values for power in powers)
         for power in powers:
             power.fit(ratio * power.values, 1)

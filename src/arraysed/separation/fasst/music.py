@@ -71,7 +71,7 @@ class Music(FASST):
         )
         if audio.shape[1] <= length:
             return split(audio, sample_rate, n_fft, reference)
-        blocks = thread_stream(
+        blocks = (thread_stream if audio.is_cpu else map)(
             lambda window: (window[0], split(window[1], sample_rate, n_fft, reference).cpu()),
             windows([audio], length, overlap),
         )

@@ -112,7 +112,8 @@ class FASST(Separator):
             signal = self._represent(x, sample_rate, max(4, round(n_fft * fit.window_scale)))
             return signal.synthesise(self._fit(fit.sources, directions, signal.snapshots, signal.grid))
 
-        is_small = x.numel() * len(fits[0].sources) <= SIDE_BY_SIDE_VALUES
+        # Not on CUDA, whose linear algebra may not be first used by two threads at once.
+        is_small = x.is_cpu and x.numel() * len(fits[0].sources) <= SIDE_BY_SIDE_VALUES
         total = reduce(Tensor.add_, (thread_stream if is_small and len(fits) > 1 else map)(estimate, fits))
         images = _spare_dead_channels(total * (level / len(fits)), audio)
         return images if reference is None else images[:, reference]
