@@ -32,18 +32,17 @@ class FolderTakenError(InputError):
 
 def with_own_precision(folder: Path, config: dict[str, Any]) -> dict[str, Any]:
     """`trainer.precision=auto` leaves the choice open, so a job that has begun keeps the one that it has."""
-    if config["trainer"].get("precision") != "auto" or not (
-        _has_weights(folder) and (folder / saved.CONFIG).exists()
-    ):
+    stored = folder / saved.CONFIG
+    if config["trainer"].get("precision") != "auto" or not (_has_work(folder) and stored.exists()):
         return config
-    stored = read_yaml(folder / saved.CONFIG).get("trainer", {})
-    return config | {"trainer": config["trainer"] | {"precision": stored.get("precision", "auto")}}
+    own = read_yaml(stored).get("trainer", {}).get("precision", "auto")
+    return config | {"trainer": config["trainer"] | {"precision": own}}
 
 
 def is_finished(folder: Path, config: Mapping[str, Any], name: str = saved.CONFIG) -> bool:
     """Refuses a folder with another config's results or weights."""
     has_results = (folder / saved.METRICS).exists()
-    if (has_results or _has_weights(folder)) and (changed := _changes(folder / name, config)):
+    if _has_work(folder) and (changed := _changes(folder / name, config)):
         raise FolderTakenError(
             f"{folder} holds the {'results' if has_results else 'weights'} of another config "
             f"({', '.join(changed[:5])}); choose another run_dir"
@@ -54,7 +53,7 @@ def is_finished(folder: Path, config: Mapping[str, Any], name: str = saved.CONFI
 def check_inputs(folder: Path, checksums: Mapping[str, str]) -> None:
     """Refuses a folder whose weights come from other files than the config now leads to."""
     origin = saved.read_origin(folder)
-    if _has_weights(folder) or (folder / saved.METRICS).exists():
+    if _has_work(folder):
         for key, checksum in checksums.items():
             if origin.get(key) != checksum:
                 cause = (
@@ -80,8 +79,11 @@ def claim(
     return run_id
 
 
-def _has_weights(folder: Path) -> bool:
-    return any(folder.glob("checkpoints/[!.]*.ckpt")) or (folder / saved.MODEL).exists()
+def _has_work(folder: Path) -> bool:
+    """Whether it holds weights or results."""
+    return any(folder.glob("checkpoints/[!.]*.ckpt")) or any(
+        (folder / name).exists() for name in (saved.MODEL, saved.METRICS)
+    )
 
 
 def _changes(stored: Path, config: Mapping[str, Any]) -> list[str]:
