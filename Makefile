@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
+# Modules are compiled as they are first imported, since few of those installed ever are.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test benchmark gpu install
 
 demo: install
