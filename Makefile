@@ -2,9 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
-# Modules are compiled as they are first imported, since few of those installed ever are.
-unexport PYTHONDONTWRITEBYTECODE
-
 .PHONY: demo test benchmark gpu install
 
 demo: install
@@ -36,7 +33,9 @@ gpu: install
 
 install: .venv/installed
 
+# Pip would compile on one core. Like pip, this passes over files that are not valid Python.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/python -m compileall -qq -j0 .venv src || true
 	touch $@
