@@ -8,6 +8,7 @@ import argparse
 import statistics
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -47,6 +48,7 @@ class Training:
 
     def __init__(self, corpus: Path, crnn: str, accelerator: str = "cpu", precision: str = "auto") -> None:
         quieten_lightning()
+        warnings.filterwarnings("ignore", ".*have no `val_dataloader`")
         self.case = crnn, accelerator, precision
         choices = [f"crnn={crnn}", f"trainer.accelerator={accelerator}", f"trainer.precision={precision}"]
         self.config = job_config("regime=iva_4ch", "data=folder", f"data.root={corpus}", *choices)
