@@ -34,12 +34,12 @@ from arraysed.training.trainer import make_trainer, quieten_lightning
 
 
 class SeparatingModule(DetectorModule):
-    """Takes waveforms, and separates them in every step."""
+    """Takes waveforms, and separates them in every step: one by one, which on a CPU is the faster way."""
 
     def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
         audio, counts = batch
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-            log_mel = self.detector.front_end(audio)
+            log_mel = torch.cat([self.detector.front_end(item) for item in audio.split(1)])
         return super().training_step(Batch(log_mel, counts, 4, []))
 
 
@@ -95,11 +95,9 @@ def ten_epochs(corpus: Path, crnn: str) -> None:
     training.cache_dir = Path(tempfile.mkdtemp(dir=corpus.parent))
     training.separating(IVA(N_ITER), 1)  # warms up
     cached = seconds(partial(training.from_cache, 10))
-    own, peer = (
-        seconds(partial(training.separating, separator, 10))
-        for separator in (IVA(N_ITER), torchiva_gauss(torchiva.T_ISS, 4))
-    )
-    row(crnn, cached, own, peer, peer / cached)
+    separators = IVA(N_ITER), *(torchiva_gauss(rule, 4) for rule in (torchiva.T_ISS, torchiva.AuxIVA_IP))
+    own, *peers = (seconds(partial(training.separating, separator, 10)) for separator in separators)
+    row(crnn, cached, own, *peers, min(peers) / cached)
 
 
 def update_seconds(train: Callable[[int], list[float]], n_epochs: int) -> float:
@@ -123,7 +121,7 @@ def main() -> None:
     keep_freed_memory()  # as the command does
     with tempfile.TemporaryDirectory() as scratch:
         small = simulate(Path(scratch, "small"), 7.5, 16 * n_batches, 1)
-        header("crnn", "Cache, with its building (s)", "Our IVA in the step", "torchiva in the step", "Ratio")
+        header("crnn", "Cache, with its building (s)", "In the step: our IVA", "T_ISS", "AuxIVA_IP", "Ratio")
         for crnn in ("cpu", "paper"):
             ten_epochs(small, crnn)
         large = simulate(Path(scratch, "large"), 7.5, 320, 1)
