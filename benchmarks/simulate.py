@@ -13,6 +13,7 @@ import soundfile
 from inputs import RATE, job_config, simulate
 from timing import header, row, seconds, use_one_core
 
+from arraysed.cli.memory import keep_freed_memory
 from arraysed.training.loading import load_corpus
 
 CASES = [(4, 1.0, 120), (1, 1.0, 40), (8, 1.0, 40), (4, 3.0, 40)]  # channels, response seconds, recordings
@@ -30,6 +31,7 @@ def write_responses(root: Path, n_channels: int, length: float) -> None:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     use_one_core()
+    keep_freed_memory()  # as the command does
     header("Channels", "Responses (s)", "Minutes made", "Seconds", "Times real time")
     with tempfile.TemporaryDirectory() as scratch:
         simulate(Path(scratch, "unused"), 1, 1, 1)
